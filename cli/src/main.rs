@@ -1,0 +1,3 @@
+//! The `kubefake` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A fake Kubernetes clientset, with shared informers and listers.

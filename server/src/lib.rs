@@ -1,0 +1,13 @@
+//! An in-memory Kubernetes API server.
+
+mod error;
+mod go;
+mod resource;
+mod schema;
+pub mod value;
+mod version;
+
+pub use error::{ApiError, Cause, Details, Qualified, Result};
+pub use resource::Verb;
+pub use value::{Map, Str, Value};
+pub use version::{KubernetesVersion, UnknownVersion};
