@@ -21,6 +21,28 @@ pub(crate) struct Schema {
     pub custom: bool,
     /// Whether a custom resource keeps a null here.
     pub nullable: bool,
+    pub facets: Facets,
+}
+
+/// What CEL knows of a custom resource's field, besides its shape.
+#[derive(Default)]
+pub(crate) struct Facets {
+    pub text: TextFormat,
+    /// The most bytes, items or entries that the schema allows.
+    pub max_size: Option<u64>,
+    /// In a resource, the part of `metadata` that rules may read.
+    pub metadata: Option<SchemaRef>,
+}
+
+/// The string formats that have a CEL type of their own.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum TextFormat {
+    #[default]
+    Plain,
+    Bytes,
+    Date,
+    DateTime,
+    Duration,
 }
 
 #[derive(Default)]
@@ -160,7 +182,8 @@ pub(crate) static ANY: Schema = Schema::of(Shape::Any);
 
 impl Schema {
     pub const fn of(shape: Shape) -> Schema {
-        Schema { shape, name: Str::new_static(""), custom: false, nullable: false }
+        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None };
+        Schema { shape, name: Str::new_static(""), custom: false, nullable: false, facets }
     }
 
     pub fn property(&self, name: &str) -> Option<&Property> {
