@@ -8,6 +8,7 @@ mod convert;
 mod edit;
 pub mod json;
 mod map;
+pub mod yaml;
 
 use std::fmt;
 
