@@ -1,5 +1,6 @@
 //! An in-memory Kubernetes API server.
 
+mod catalog;
 mod error;
 mod go;
 mod resource;

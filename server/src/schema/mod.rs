@@ -94,6 +94,8 @@ pub(crate) struct ObjectShape {
     pub additional: Option<SchemaRef>,
     /// Whether apply treats it as one value.
     pub atomic: bool,
+    /// The indexes of the properties that protobuf carries, in the order of their numbers.
+    pub protobuf_order: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -111,6 +113,11 @@ pub(crate) struct Property {
     /// Its place in the Go struct, which is the order in which messages print fields.
     pub position: u16,
     pub versions: VersionRange,
+    /// A built-in enum's values, sorted, each with the versions that have it. For a list or a map they are those of
+    /// its items. Rules know the values of 1.34; this tells which others a newer version must let through.
+    pub allowed: Vec<(Str, VersionRange)>,
+    /// Its protobuf number, after those of the inlined structs that hold it, padded with zeroes.
+    pub protobuf: [u16; 3],
 }
 
 /// What Go's JSON encoder does with a field that has no value.
@@ -222,6 +229,8 @@ impl Property {
             patch: PatchStrategy::default(),
             position: 0,
             versions: VersionRange::ALL,
+            allowed: Vec::new(),
+            protobuf: [0; 3],
         }
     }
 }

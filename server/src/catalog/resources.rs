@@ -1,0 +1,95 @@
+//! The table of built-in resources.
+
+use super::{Parts, cut, parts, types, version_range};
+use crate::{
+    KubernetesVersion, Str, Verb,
+    resource::{Resource, Subresource, split_api_version},
+};
+
+static TABLE: &str = include_str!("resources.txt");
+
+/// What a real server of this version serves by default, in the order of its discovery.
+pub(crate) fn resources(version: KubernetesVersion) -> Vec<Resource> {
+    read(version, false)
+}
+
+/// The alpha and beta resources of this version, which a real server serves only when told to.
+pub(crate) fn optional_resources(version: KubernetesVersion) -> Vec<Resource> {
+    read(version, true)
+}
+
+fn read(version: KubernetesVersion, optional: bool) -> Vec<Resource> {
+    let mut resources: Vec<Resource> = Vec::new();
+    let mut api_version = "";
+    let mut wanted = false;
+    for line in parts(TABLE, b'\n') {
+        match line.as_bytes() {
+            [b' ', b'/', ..] => {
+                if wanted && let Some(resource) = resources.last_mut() {
+                    resource.subresources.push(subresource(api_version, parts(&line[2..], b' ')));
+                }
+            }
+            [b' ', ..] => {
+                let (facts, versions) = cut(&line[1..], b'@');
+                wanted = facts.trim_ascii_end().ends_with(" optional") == optional
+                    && (versions.is_empty() || version_range(versions).contains(version));
+                if wanted {
+                    resources.push(resource(api_version, parts(facts, b' ')));
+                }
+            }
+            _ => api_version = line,
+        }
+    }
+    resources
+}
+
+fn resource(api_version: &'static str, mut words: Parts) -> Resource {
+    let (group, version) = split_api_version(api_version);
+    let (plural, type_name) = (words.word(), words.word());
+    let kind = kind_of(type_name);
+    let mut resource = Resource {
+        group: Str::new_static(group),
+        version: Str::new_static(version),
+        kind: Str::new_static(kind),
+        list_kind: [kind, "List"].concat().into(),
+        plural: Str::new_static(plural),
+        singular: kind.to_ascii_lowercase().into(),
+        short_names: Vec::new(),
+        categories: Vec::new(),
+        verbs: verbs(words.word()),
+        namespaced: words.word() == "namespaced",
+        subresources: Vec::new(),
+        schema: types::link(type_name),
+    };
+    for word in words {
+        match cut(word, b'=') {
+            ("short", names) => resource.short_names = parts(names, b',').map(Str::new_static).collect(),
+            ("categories", names) => resource.categories = parts(names, b',').map(Str::new_static).collect(),
+            _ => {}
+        }
+    }
+    resource
+}
+
+fn subresource(parent_api_version: &'static str, mut words: Parts) -> Subresource {
+    let (name, type_name) = (words.word(), words.word());
+    Subresource {
+        name: Str::new_static(name),
+        kind: Str::new_static(kind_of(type_name)),
+        verbs: verbs(words.word()),
+        api_version: Str::new_static(words.next().unwrap_or(parent_api_version)),
+        schema: types::link(type_name),
+    }
+}
+
+fn kind_of(type_name: &str) -> &str {
+    cut(cut(type_name, b'.').1, b'.').1
+}
+
+fn verbs(list: &'static str) -> Vec<Verb> {
+    match list {
+        "*" => Verb::ALL.to_vec(),
+        "get,patch,update" => vec![Verb::Get, Verb::Patch, Verb::Update],
+        _ => parts(list, b',').filter_map(Verb::named).collect(),
+    }
+}

@@ -1,0 +1,3 @@
+module kubefake/tools/catalog
+
+go 1.23
