@@ -1,8 +1,10 @@
 //! An in-memory Kubernetes API server.
 
 mod catalog;
+mod clock;
 mod error;
 mod go;
+mod quantity;
 mod resource;
 mod schema;
 pub mod value;

@@ -155,12 +155,12 @@ pub(crate) fn compare_keys(a: &str, b: &str) -> Ordering {
 /// Of several entries with one key, the last wins.
 impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
-        let entries: EcoVec<_> = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        sorted(entries)
+        entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<EcoVec<_>>().into()
     }
 }
 
-fn sorted(mut entries: EcoVec<(Str, Value)>) -> Map {
+impl From<EcoVec<(Str, Value)>> for Map {
+fn from(mut entries: EcoVec<(Str, Value)>) -> Map {
     let rises = |a: &(Str, Value), b: &(Str, Value)| compare_keys(&a.0, &b.0).is_lt();
     if !entries.is_sorted_by(rises) {
         entries.make_mut().sort_by(|a, b| compare_keys(&a.0, &b.0));
@@ -169,6 +169,8 @@ fn sorted(mut entries: EcoVec<(Str, Value)>) -> Map {
         return Map(entries);
     }
     Map::from_sorted(entries.chunk_by(|a, b| a.0 == b.0).filter_map(|run| run.last().cloned()))
+}
+
 }
 
 impl<'a> IntoIterator for &'a Map {
