@@ -25,6 +25,11 @@ pub(crate) fn faults(text: &str, limit: usize, has_form: bool, explain: impl FnO
     faults
 }
 
+/// One fault, unless the rule holds.
+pub(crate) fn unless(holds: bool, fault: impl std::fmt::Display) -> Vec<String> {
+    if holds { Vec::new() } else { vec![fault.to_string()] }
+}
+
 fn is_label(text: &[u8]) -> bool {
     let inner = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
     !matches!(text, [] | [b'-', ..] | [.., b'-']) && text.iter().all(inner)
