@@ -2,6 +2,7 @@
 
 mod catalog;
 mod clock;
+mod codec;
 mod error;
 mod go;
 mod quantity;

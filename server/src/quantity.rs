@@ -63,7 +63,13 @@ impl<'a> Spelling<'a> {
                 (Notation::Scientific, power.ok_or(QuantityError::Suffix)?.clamp(-(1 << 30), 1 << 30))
             }
         };
-        Ok(Spelling { negative: text.starts_with('-'), whole: whole.trim_start_matches('0'), fraction, notation, power })
+        Ok(Spelling {
+            negative: text.starts_with('-'),
+            whole: whole.trim_start_matches('0'),
+            fraction,
+            notation,
+            power,
+        })
     }
 
     fn quantity(&self) -> Quantity {
@@ -214,7 +220,8 @@ impl PartialOrd for Quantity {
 impl Ord for Quantity {
     fn cmp(&self, other: &Quantity) -> Ordering {
         let common = self.exponent.min(other.exponent);
-        let scaled = |side: &Quantity| side.digits.saturating_mul(10_i128.saturating_pow(side.exponent.abs_diff(common)));
+        let scaled =
+            |side: &Quantity| side.digits.saturating_mul(10_i128.saturating_pow(side.exponent.abs_diff(common)));
         scaled(self).cmp(&scaled(other))
     }
 }

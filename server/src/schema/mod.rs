@@ -217,6 +217,11 @@ impl ObjectShape {
 }
 
 impl Property {
+    /// Whether, in protobuf, more than `level` inlined structs hold it.
+    pub fn is_inlined_below(&self, level: usize) -> bool {
+        level + 1 < self.protobuf.len() && self.protobuf[level + 1] != 0
+    }
+
     /// An optional field that every version has.
     pub fn new(name: impl Into<Str>, schema: impl Into<SchemaRef>) -> Property {
         Property {

@@ -160,17 +160,16 @@ impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
 }
 
 impl From<EcoVec<(Str, Value)>> for Map {
-fn from(mut entries: EcoVec<(Str, Value)>) -> Map {
-    let rises = |a: &(Str, Value), b: &(Str, Value)| compare_keys(&a.0, &b.0).is_lt();
-    if !entries.is_sorted_by(rises) {
-        entries.make_mut().sort_by(|a, b| compare_keys(&a.0, &b.0));
+    fn from(mut entries: EcoVec<(Str, Value)>) -> Map {
+        let rises = |a: &(Str, Value), b: &(Str, Value)| compare_keys(&a.0, &b.0).is_lt();
+        if !entries.is_sorted_by(rises) {
+            entries.make_mut().sort_by(|a, b| compare_keys(&a.0, &b.0));
+        }
+        if entries.is_sorted_by(rises) {
+            return Map(entries);
+        }
+        Map::from_sorted(entries.chunk_by(|a, b| a.0 == b.0).filter_map(|run| run.last().cloned()))
     }
-    if entries.is_sorted_by(rises) {
-        return Map(entries);
-    }
-    Map::from_sorted(entries.chunk_by(|a, b| a.0 == b.0).filter_map(|run| run.last().cloned()))
-}
-
 }
 
 impl<'a> IntoIterator for &'a Map {

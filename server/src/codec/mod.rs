@@ -1,0 +1,3 @@
+//! The formats of requests and replies.
+
+pub(crate) mod protobuf;
