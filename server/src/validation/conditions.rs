@@ -1,27 +1,18 @@
 //! Checks of the standard `Condition`, which the newer kinds share.
 
-use std::collections::HashSet;
-
 use super::{Field, names};
 
 pub(crate) const STATUSES: &[&str] = &["False", "True", "Unknown"];
 
 /// A list of conditions.
 pub(crate) fn validate(conditions: Field<'_>) {
-    let mut seen = HashSet::new();
-    for condition in conditions.each() {
-        let name = condition.at("type").must_be(names::qualified_name);
-        if !seen.insert(name.str()) {
-            name.duplicate();
-        }
+    for condition in conditions.unique_by("type").each() {
+        condition.at("type").must_be(names::qualified_name);
         condition.at("status").one_of(STATUSES);
-        if condition.get("observedGeneration").int() < 0 {
-            condition.at("observedGeneration").invalid("must be greater than or equal to zero");
-        }
+        let generation = condition.at("observedGeneration");
+        generation.invalid_if(generation.int() < 0, "must be greater than or equal to zero");
         condition.at("lastTransitionTime").required();
-        if let Some(given) = condition.at("reason").required() {
-            given.must_be(reason).max_bytes(1024);
-        }
+        condition.at("reason").required_as(reason).max_bytes(1024);
         condition.at("message").max_bytes(32 * 1024);
     }
 }

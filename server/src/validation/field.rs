@@ -6,10 +6,10 @@ use std::{
     fmt::{Display, Write},
 };
 
-use super::names::Check;
+use super::{internal, names::Check};
 use crate::{
     Cause, Str, Value,
-    go::{self, quote, quote_all},
+    go::{quote, quote_all},
     schema::{self, ANY, Presence, Property, Schema},
     value::NULL,
     verbs::Call,
@@ -228,7 +228,7 @@ impl Field<'_> {
             Value::Null if property.is_some_and(|property| property.presence == Presence::OmitEmpty) => {
                 schema::zero(schema, self.call().version()).to_string()
             }
-            value => go::marshal(value, schema),
+            value => internal::marshal(value, schema),
         }
     }
 

@@ -2,9 +2,11 @@
 
 pub(crate) mod conditions;
 mod field;
+mod internal;
 pub(crate) mod labels;
 pub(crate) mod metadata;
 pub(crate) mod names;
 pub(crate) mod network;
+mod shorthand;
 
 pub(crate) use field::{Field, Findings, Validation};
