@@ -1,0 +1,4 @@
+//! The crate as a user sees it.
+
+mod listers;
+mod samples;
