@@ -78,6 +78,19 @@ pub(crate) fn json_type(value: &Value) -> &'static str {
     }
 }
 
+/// `%T` of a value that was decoded without a type.
+pub(crate) fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "nil",
+        Value::Bool(_) => "bool",
+        Value::Int(_) => "int64",
+        Value::Float(_) => "float64",
+        Value::String(_) => "string",
+        Value::List(_) => "[]interface {}",
+        Value::Map(_) => "map[string]interface {}",
+    }
+}
+
 /// Why `encoding/json` would refuse `text`, for the faults that people make most.
 pub(crate) fn json_fault(text: &[u8], error: &serde_json::Error) -> String {
     if error.is_eof() {

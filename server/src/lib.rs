@@ -5,6 +5,8 @@ mod clock;
 mod codec;
 mod error;
 mod go;
+mod ownership;
+mod patch;
 mod quantity;
 mod resource;
 mod schema;
