@@ -145,7 +145,8 @@ func (r *release) describeField(facts *fieldFacts, decl *declaration, field *ast
 	}
 	value := found.get("default")
 	if constant, ok := strings.CutPrefix(value, "ref("); ok {
-		value = strconv.Quote(decl.pkg.constants[strings.TrimSuffix(constant, ")")])
+		text, _ := r.constant(decl.pkg, strings.TrimSuffix(constant, ")"))
+		value = strconv.Quote(text)
 	}
 	if value == "" && !isPointer {
 		if isStruct && customJSON[facts.typ] == "" {
@@ -165,8 +166,11 @@ func (r *release) typeOf(facts *fieldFacts, within *declaration, expr ast.Expr) 
 		if _, isStruct := decl.expr.(*ast.StructType); isStruct || customJSON[shortName(decl.pkg.path, decl.name)] != "" {
 			return r.describe(decl.pkg, decl.name)
 		}
-		if values := decl.pkg.values[decl.name]; values != nil {
-			facts.values, facts.isEnum = values, decl.markers.has("enum") || decl.markers.has("k8s:enum")
+		for _, member := range decl.pkg.members[decl.name] {
+			if value, ok := r.constant(decl.pkg, member); ok {
+				facts.values = append(facts.values, value)
+				facts.isEnum = decl.markers.has("enum") || decl.markers.has("k8s:enum")
+			}
 		}
 		return r.typeOf(facts, decl, decl.expr)
 	}

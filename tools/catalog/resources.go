@@ -122,10 +122,8 @@ func (r *release) declaredResources() (found []*resource) {
 		p := r.pkg("k8s.io/api/" + filepath.Base(filepath.Dir(folder)) + "/" + version)
 		for _, kind := range slices.Sorted(maps.Keys(p.types)) {
 			decl := p.types[kind]
-			removed, hasEnd := p.removed[kind]
 			isStable := stability(version) == 2
-			if !decl.markers.has("genclient") || decl.markers.has("genclient:noVerbs") ||
-				!isStable && (!hasEnd || removed <= r.minor) {
+			if !decl.markers.has("genclient") || decl.markers.has("genclient:noVerbs") || !isStable && r.isRetired(p, kind) {
 				continue
 			}
 			entry := &resource{
@@ -142,6 +140,14 @@ func (r *release) declaredResources() (found []*resource) {
 		}
 	}
 	return found
+}
+
+// isRetired says whether an alpha or beta kind is no longer served. One that names no end lasts until it is stable.
+func (r *release) isRetired(p *goPackage, kind string) bool {
+	if removed, hasEnd := p.removed[kind]; hasEnd {
+		return removed <= r.minor
+	}
+	return r.pkg(packageOf(p.group, "v1")).types[kind] != nil
 }
 
 func hasStatus(decl *declaration) bool {

@@ -30,9 +30,9 @@ type goPackage struct {
 	path  string
 	group string
 	types map[string]*declaration
-	// String constants by name, and their values by type.
-	constants map[string]string
-	values    map[string][]string
+	// Constants by name, and their names by type.
+	constants map[string]*declaration
+	members   map[string][]string
 	// Protobuf numbers by "Type.Field".
 	numbers map[string]int
 	// The minor version that stops serving an alpha or beta kind.
@@ -116,8 +116,8 @@ func (r *release) pkg(importPath string) *goPackage {
 		return p
 	}
 	p := &goPackage{
-		path: importPath, types: map[string]*declaration{}, constants: map[string]string{},
-		values: map[string][]string{}, numbers: map[string]int{}, removed: map[string]int{},
+		path: importPath, types: map[string]*declaration{}, constants: map[string]*declaration{},
+		members: map[string][]string{}, numbers: map[string]int{}, removed: map[string]int{},
 	}
 	r.packages[importPath] = p
 	parts := strings.SplitN(importPath, "/", 3)
@@ -133,7 +133,7 @@ func (r *release) pkg(importPath string) *goPackage {
 			p.readDeclarations(file)
 		}
 	}
-	p.group = p.constants["GroupName"]
+	p.group, _ = r.constant(p, "GroupName")
 	return p
 }
 
@@ -184,27 +184,41 @@ func (p *goPackage) readDeclarations(name string) {
 				p.types[spec.Name.Name] = &declaration{p, spec.Name.Name, spec.Type, found, imports}
 			case *ast.ValueSpec:
 				if general.Tok == token.CONST && len(spec.Values) == 1 {
-					p.readConstant(spec)
+					p.readConstant(spec, imports)
 				}
 			}
 		}
 	}
 }
 
-func (p *goPackage) readConstant(spec *ast.ValueSpec) {
+func (p *goPackage) readConstant(spec *ast.ValueSpec, imports map[string]string) {
 	value, typ := spec.Values[0], spec.Type
 	if conversion, ok := value.(*ast.CallExpr); ok && len(conversion.Args) == 1 {
 		value, typ = conversion.Args[0], conversion.Fun
 	}
-	literal, ok := value.(*ast.BasicLit)
-	if !ok || literal.Kind != token.STRING {
-		return
+	name := spec.Names[0].Name
+	p.constants[name] = &declaration{pkg: p, name: name, expr: value, imports: imports}
+	if typ, ok := typ.(*ast.Ident); ok {
+		p.members[typ.Name] = append(p.members[typ.Name], name)
 	}
-	text := must(strconv.Unquote(literal.Value))
-	p.constants[spec.Names[0].Name] = text
-	if name, ok := typ.(*ast.Ident); ok {
-		p.values[name.Name] = append(p.values[name.Name], text)
+}
+
+// constant gives the value of a string constant, which may be spelled as another.
+func (r *release) constant(p *goPackage, name string) (string, bool) {
+	decl := p.constants[name]
+	if decl == nil {
+		return "", false
 	}
+	switch expr := decl.expr.(type) {
+	case *ast.BasicLit:
+		text, err := strconv.Unquote(expr.Value)
+		return text, err == nil
+	case *ast.Ident:
+		return r.constant(p, expr.Name)
+	case *ast.SelectorExpr:
+		return r.constant(r.pkg(decl.imports[expr.X.(*ast.Ident).Name]), expr.Sel.Name)
+	}
+	return "", false
 }
 
 // resolve finds the declaration that a type's name stands for, or nil if it is no declared name.

@@ -64,7 +64,7 @@ func formatTypes(releases []*release) []byte {
 		fmt.Fprintln(&out, name, header)
 		for _, field := range fields {
 			words := append([]string{field.name, field.typ, field.number, field.presence}, field.flags...)
-			fmt.Fprintf(&out, " %s%s%s\n", strings.Join(words, " "), field.enum(), field.versions.within(versions, " "))
+			fmt.Fprintf(&out, " %s%s%s\n", strings.Join(words, " "), field.versions.within(versions, " "), field.enum())
 		}
 	}
 	return out.Bytes()
@@ -120,7 +120,7 @@ func (f *mergedField) enum() string {
 		words = append(words, value+f.values[value].within(f.versions, ""))
 		changed = changed || f.values[value] != f.versions
 	}
-	if !f.isEnum && !(f.everEnum && changed) {
+	if f.fieldFacts.values == nil || !f.isEnum && !(f.everEnum && changed) {
 		return ""
 	}
 	return " enum=" + strings.Join(words, ",")

@@ -7,7 +7,7 @@ use std::{cmp::Ordering, collections::BTreeMap, sync::OnceLock};
 
 use parking_lot::RwLock;
 
-use super::{Parts, cut, parts, version_range};
+use super::{cut, parts, version_range};
 use crate::{
     Str,
     resource::split_api_version,
@@ -75,7 +75,7 @@ fn decode(text: &'static str) -> Schema {
     let mut heading = parts(lines.word(), b' ');
     let short_name = heading.word();
     let fields = lines.map_while(|line| line.strip_prefix(' ')).zip(0..);
-    let properties = fields.map(|(line, position)| property(parts(line, b' '), position)).collect();
+    let properties = fields.map(|(line, position)| property(line, position)).collect();
     let shape = match heading.word() {
         "struct" => Shape::Object(structure(properties, heading.word() == "atomic")),
         "either" => Shape::Either(properties),
@@ -104,7 +104,8 @@ fn structure(mut properties: Vec<Property>, atomic: bool) -> ObjectShape {
     ObjectShape { properties, atomic, protobuf_order, ..ObjectShape::default() }
 }
 
-fn property(mut words: Parts, position: u16) -> Property {
+fn property(line: &'static str, position: u16) -> Property {
+    let mut words = parts(line, b' ');
     let (name, type_name) = (words.word(), words.word());
     let mut property = Property::new(Str::new_static(name), SchemaRef::Static(&ANY));
     property.position = position;
@@ -132,10 +133,13 @@ fn property(mut words: Parts, position: u16) -> Property {
                 (patch.merge, patch.replace, patch.retain_keys) = (has("merge"), has("replace"), has("retainKeys"));
             }
             ("mergekey", key) => property.patch.merge_key = Some(Str::new_static(key)),
-            ("enum", values) => {
-                let values = parts(values, b',').map(|value| cut(value, b'@'));
+            // The rest of the line, since a value may hold a space.
+            ("enum", _) => {
+                let start = line.find(" enum=").unwrap_or(0) + " enum=".len();
+                let values = parts(&line[start..], b',').map(|value| cut(value, b'@'));
                 property.allowed =
                     values.map(|(value, range)| (Str::new_static(value), version_range(range))).collect();
+                break;
             }
             _ => property.versions = version_range(&word[1..]),
         }
