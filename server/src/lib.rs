@@ -5,6 +5,7 @@ mod clock;
 mod codec;
 mod error;
 mod go;
+mod openapi;
 mod ownership;
 mod patch;
 mod quantity;
