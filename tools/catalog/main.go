@@ -15,7 +15,7 @@ const oldest, reference, newest = 33, 34, 37
 
 // Types that no resource leads to.
 var metaTypes = []string{
-	"APIGroup", "APIResourceList", "DeleteOptions", "ListMeta", "PartialObjectMetadata", "Status", "Table", "WatchEvent",
+	"DeleteOptions", "ListMeta", "PartialObjectMetadata", "Status", "Table", "WatchEvent",
 }
 
 func main() {
@@ -42,7 +42,7 @@ func main() {
 			}
 		}
 	}
-	check(os.WriteFile(filepath.Join(*out, "resources.txt"), formatResources(resources), 0o644))
+	check(os.WriteFile(filepath.Join(*out, "resources.txt"), formatResources(resources, priorities()), 0o644))
 	check(os.WriteFile(filepath.Join(*out, "types.txt"), formatTypes(releases), 0o644))
 }
 

@@ -17,9 +17,9 @@ import (
 
 // An entry of discovery. A subresource's Name is the part after the slash.
 type resource struct {
-	Name, Kind, Group, Version    string
-	Namespaced                    bool
-	Verbs, ShortNames, Categories []string
+	Name, Kind, Group, Version, StorageVersionHash string
+	Namespaced                                     bool
+	Verbs, ShortNames, Categories                  []string
 
 	group, version string
 	subresources   []*resource
@@ -167,13 +167,33 @@ func plural(kind string) string {
 	return name + "s"
 }
 
-func formatResources(resources []*resource) []byte {
+// priorities gives, for each group version, what its APIService says of its place in discovery.
+func priorities() map[string]string {
+	var list struct {
+		Items []struct {
+			Spec struct {
+				Group, Version                        string
+				GroupPriorityMinimum, VersionPriority int
+			}
+		}
+	}
+	get("/apis/apiregistration.k8s.io/v1/apiservices", &list)
+	found := map[string]string{}
+	for _, item := range list.Items {
+		spec := item.Spec
+		owner := resource{group: spec.Group, version: spec.Version}
+		found[owner.apiVersion()] = fmt.Sprintf(" %d %d", spec.GroupPriorityMinimum, spec.VersionPriority)
+	}
+	return found
+}
+
+func formatResources(resources []*resource, priorities map[string]string) []byte {
 	var out bytes.Buffer
 	heading := ""
 	for _, r := range resources {
 		if r.apiVersion() != heading {
 			heading = r.apiVersion()
-			fmt.Fprintln(&out, heading)
+			fmt.Fprintln(&out, heading+priorities[heading])
 		}
 		scope := "cluster"
 		if r.Namespaced {
@@ -185,6 +205,9 @@ func formatResources(resources []*resource) []byte {
 		}
 		if r.Categories != nil {
 			words = append(words, "categories="+strings.Join(r.Categories, ","))
+		}
+		if r.StorageVersionHash != "" {
+			words = append(words, "hash="+r.StorageVersionHash)
 		}
 		if r.optional {
 			words = append(words, "optional")

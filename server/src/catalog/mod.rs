@@ -5,7 +5,7 @@
 mod resources;
 mod types;
 
-pub(crate) use resources::{optional_resources, resources};
+pub(crate) use resources::{optional_resources, priorities, resources, storage_version_hash};
 pub(crate) use types::{kind_schema, schema};
 
 use crate::schema::VersionRange;

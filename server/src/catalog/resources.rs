@@ -18,6 +18,26 @@ pub(crate) fn optional_resources(version: KubernetesVersion) -> Vec<Resource> {
     read(version, true)
 }
 
+/// The `groupPriorityMinimum` and `versionPriority` of a group version that the reference server has an APIService for.
+pub(crate) fn priorities(api_version: &str) -> Option<(i64, i64)> {
+    let (group, version) = cut(facts_of(api_version, None)?, b' ');
+    Some((group.parse().ok()?, version.parse().ok()?))
+}
+
+/// What discovery gives as a built-in resource's `storageVersionHash`.
+pub(crate) fn storage_version_hash(api_version: &str, plural: &str) -> Option<&'static str> {
+    parts(facts_of(api_version, Some(plural))?, b' ').find_map(|word| word.strip_prefix("hash="))
+}
+
+/// The rest of a group version's line, or of the line of one of its resources.
+fn facts_of(api_version: &str, plural: Option<&str>) -> Option<&'static str> {
+    let mut lines = parts(TABLE, b'\n').map(|line| cut(line, b' '));
+    let (_, facts) = lines.find(|(heading, _)| *heading == api_version)?;
+    let Some(plural) = plural else { return Some(facts) };
+    let mut resources = lines.take_while(|(heading, _)| heading.is_empty()).map(|(_, line)| cut(line, b' '));
+    resources.find(|(name, _)| *name == plural).map(|(_, facts)| facts)
+}
+
 fn read(version: KubernetesVersion, optional: bool) -> Vec<Resource> {
     let mut resources: Vec<Resource> = Vec::new();
     let mut api_version = "";
@@ -37,7 +57,7 @@ fn read(version: KubernetesVersion, optional: bool) -> Vec<Resource> {
                     resources.push(resource(api_version, parts(facts, b' ')));
                 }
             }
-            _ => api_version = line,
+            _ => api_version = cut(line, b' ').0,
         }
     }
     resources
