@@ -111,3 +111,10 @@ pub(crate) fn json_fault(text: &[u8], error: &serde_json::Error) -> String {
     };
     format!("invalid character '{}' {place}", quote(&found.to_string()).trim_matches('"'))
 }
+
+/// What `strconv` says of a text that is no number.
+pub(crate) fn number_fault(function: &str, text: &str, error: &std::num::ParseIntError) -> String {
+    use std::num::IntErrorKind::{NegOverflow, PosOverflow};
+    let why = if matches!(error.kind(), PosOverflow | NegOverflow) { "value out of range" } else { "invalid syntax" };
+    format!("strconv.{function}: parsing {}: {why}", quote(text))
+}

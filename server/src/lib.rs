@@ -1,20 +1,43 @@
-//! An in-memory Kubernetes API server.
+//! An in-memory Kubernetes API server: the real server's answers at a fake's speed.
+//!
+//! A [`Cluster`] answers [`Request`]s, and [`router`] puts the same answers behind HTTP. Rust tests will want the
+//! `kubefake` crate, which adds types and assertions.
 
+mod admission;
 mod catalog;
 mod clock;
+mod cluster;
 mod codec;
+mod controllers;
 mod error;
 mod go;
+mod http;
+mod ids;
+mod kinds;
 mod openapi;
 mod ownership;
 mod patch;
 mod quantity;
+mod request;
 mod resource;
 mod schema;
+mod selector;
+mod store;
+mod user;
+mod validation;
 pub mod value;
+mod verbs;
 mod version;
 
+pub use cluster::{Cluster, Controllers, Options, Snapshot};
 pub use error::{ApiError, Cause, Details, Qualified, Result};
+pub use request::{Answer, Body, Media, Origin, Payload, Query, Reply, Request};
 pub use resource::Verb;
+pub use selector::LabelSelector;
+pub use store::{Revision, Stored};
+pub use user::User;
 pub use value::{Map, Str, Value};
+pub use verbs::{Event, Page, Watch};
 pub use version::{KubernetesVersion, UnknownVersion};
+
+pub use self::http::{Caller, router};

@@ -38,9 +38,16 @@ pub(crate) enum Cell {
 impl Column {
     pub const NAME: Column = Column::new("Name", "string", "name", 0, Cell::Text("metadata.name", ""));
     pub const AGE: Column = Column::string("Age", Cell::Since("metadata.creationTimestamp"));
-    pub const CREATED_AT: Column = Column::new("Created At", "date", "", 0, Cell::Text("metadata.creationTimestamp", ""));
+    pub const CREATED_AT: Column =
+        Column::new("Created At", "date", "", 0, Cell::Text("metadata.creationTimestamp", ""));
 
-    pub const fn new(name: &'static str, type_name: &'static str, format: &'static str, priority: i64, cell: Cell) -> Column {
+    pub const fn new(
+        name: &'static str,
+        type_name: &'static str,
+        format: &'static str,
+        priority: i64,
+        cell: Cell,
+    ) -> Column {
         Column {
             name: Str::new_static(name),
             type_name: Str::new_static(type_name),
@@ -66,7 +73,9 @@ impl Column {
 
     pub fn fill(&self, object: &Value, now: Timestamp) -> Value {
         match &self.cell {
-            Cell::Text(path, absent) => Some(object.at(path).str()).filter(|text| !text.is_empty()).unwrap_or(absent).into(),
+            Cell::Text(path, absent) => {
+                Some(object.at(path).str()).filter(|text| !text.is_empty()).unwrap_or(absent).into()
+            }
             Cell::Count(path) => object.at(path).int().into(),
             Cell::Since(path) => age(object.at(path), now).into(),
             Cell::Computed(fill) => fill(object, now),

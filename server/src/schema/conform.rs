@@ -77,7 +77,12 @@ struct Walk<'a> {
 type Outcome = Result<Option<Value>, String>;
 
 impl<'a> Walk<'a> {
-    fn run(value: &mut Value, schema: &Schema, version: KubernetesVersion, is_tidying: bool) -> Result<Vec<String>, String> {
+    fn run(
+        value: &mut Value,
+        schema: &Schema,
+        version: KubernetesVersion,
+        is_tidying: bool,
+    ) -> Result<Vec<String>, String> {
         let mut walk = Walk { version, is_tidying, path: Vec::with_capacity(16), unknown: Vec::new() };
         let (changed, unknown) = (walk.visit(value, schema)?, walk.unknown);
         if let Some(changed) = changed {
@@ -150,13 +155,20 @@ impl<'a> Walk<'a> {
     }
 
     fn fill(&self, property: &'a Property, edits: &mut Vec<(&'a Str, Option<Value>)>) {
-        if matches!(property.presence, Presence::Always | Presence::Nullable) && property.versions.contains(self.version) {
+        if matches!(property.presence, Presence::Always | Presence::Nullable)
+            && property.versions.contains(self.version)
+        {
             edits.push((&property.name, absent(property, self.version)));
         }
     }
 
     /// Returns the edit that the field needs, if any: a new value, or its removal.
-    fn visit_field(&mut self, value: &'a Value, owner: &'a Schema, property: &'a Property) -> Result<Option<Option<Value>>, String> {
+    fn visit_field(
+        &mut self,
+        value: &'a Value,
+        owner: &'a Schema,
+        property: &'a Property,
+    ) -> Result<Option<Option<Value>>, String> {
         let schema = &*property.schema;
         if value.is_null() {
             let written = if schema.nullable { Some(Value::Null) } else { absent(property, self.version) };
@@ -202,12 +214,14 @@ impl<'a> Walk<'a> {
             },
             (Shape::Time | Shape::MicroTime, Value::String(text)) => {
                 let is_micro = matches!(schema.shape, Shape::MicroTime);
-                let fraction = text.split_once('.').map(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+                let fraction =
+                    text.split_once('.').map(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
                 match clock::parse(text).filter(|_| !is_micro || fraction == Some(6)) {
                     Some(time) if time.as_second() == GO_ZERO_TIME => Ok(Some(Value::Null)),
                     Some(time) => respelled(if is_micro { clock::format_micros(time) } else { clock::format(time) }),
                     None => {
-                        let layout = if is_micro { "2006-01-02T15:04:05.000000Z07:00" } else { "2006-01-02T15:04:05Z07:00" };
+                        let layout =
+                            if is_micro { "2006-01-02T15:04:05.000000Z07:00" } else { "2006-01-02T15:04:05Z07:00" };
                         Err(format!("parsing time {0} as \"{layout}\": cannot parse {0} as \"2006\"", quote(text)))
                     }
                 }
@@ -242,7 +256,10 @@ impl<'a> Walk<'a> {
 
     #[cold]
     fn mismatch(&self, value: &Value, schema: &Schema) -> String {
-        let fields = self.path.iter().filter_map(|step| if let Step::Field(name, owner) = step { Some((*name, *owner)) } else { None });
+        let fields = self
+            .path
+            .iter()
+            .filter_map(|step| if let Step::Field(name, owner) = step { Some((*name, *owner)) } else { None });
         let (names, owners): (Vec<&str>, Vec<&Str>) = fields.unzip();
         let owner = owners.last().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
         let is_integer = matches!(schema.shape, Shape::Int32 | Shape::Int64 | Shape::IntOrString);
@@ -250,7 +267,11 @@ impl<'a> Walk<'a> {
             Some(_) if is_integer => format!("number {value}"),
             _ => json_type(value).into(),
         };
-        format!("json: cannot unmarshal {found} into Go struct field {owner}.{} of type {}", names.join("."), go_type(schema))
+        format!(
+            "json: cannot unmarshal {found} into Go struct field {owner}.{} of type {}",
+            names.join("."),
+            go_type(schema)
+        )
     }
 }
 
@@ -287,7 +308,9 @@ fn go_type(schema: &Schema) -> String {
         Shape::Bytes => "[]uint8".into(),
         Shape::List(list) => format!("[]{}", go_type(&list.items)),
         Shape::Object(ObjectShape { additional: Some(values), .. }) => format!("map[string]{}", go_type(values)),
-        Shape::Object(_) => schema.name.rmatch_indices('.').nth(1).map_or("", |(dot, _)| &schema.name[dot + 1..]).into(),
+        Shape::Object(_) => {
+            schema.name.rmatch_indices('.').nth(1).map_or("", |(dot, _)| &schema.name[dot + 1..]).into()
+        }
         _ => "string".into(),
     }
 }

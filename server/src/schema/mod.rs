@@ -1,10 +1,16 @@
 //! The one schema type. It describes built-in and custom kinds alike, and drives decoding, patching, field
 //! ownership and protobuf.
 
+mod conform;
+mod form;
+
 use std::{
     ops::Deref,
     sync::{Arc, OnceLock},
 };
+
+pub(crate) use conform::{conform, tidy, zero};
+pub(crate) use form::Form;
 
 use crate::{
     KubernetesVersion,

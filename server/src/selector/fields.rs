@@ -73,7 +73,8 @@ enum Target {
 
 impl FieldSelector {
     pub fn parse(text: &str, kind: &Kind) -> Result<FieldSelector> {
-        let term = |(label, is_negated, value): (&str, bool, Str)| Ok(Term { field: target(label, kind)?, is_negated, value });
+        let term =
+            |(label, is_negated, value): (&str, bool, Str)| Ok(Term { field: target(label, kind)?, is_negated, value });
         terms(text)?.into_iter().map(term).collect::<Result<_>>().map(FieldSelector)
     }
 
@@ -139,7 +140,8 @@ fn terms(text: &str) -> Result<Vec<(&str, bool, Str)>> {
             Some(label) => (label, true, after),
             None => (before, false, after.strip_prefix('=').unwrap_or(after)),
         };
-        let value = unescape(value).map_err(|why| ApiError::bad_request(format_args!("invalid field selector: {why}")))?;
+        let value =
+            unescape(value).map_err(|why| ApiError::bad_request(format_args!("invalid field selector: {why}")))?;
         if !(label.is_empty() && value.is_empty()) {
             terms.push((label, is_negated, value));
         }

@@ -97,7 +97,8 @@ impl Requirement {
     }
 
     fn allows(&self, label: Option<&str>) -> bool {
-        let is_listed = || label.is_some_and(|label| self.values.binary_search_by(|value| value.as_str().cmp(label)).is_ok());
+        let is_listed =
+            || label.is_some_and(|label| self.values.binary_search_by(|value| value.as_str().cmp(label)).is_ok());
         let order = || Some(label?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
         match self.operator {
             Operator::Equals | Operator::In => is_listed(),
@@ -113,7 +114,8 @@ impl Requirement {
         let is_numeric = matches!(self.operator, Operator::GreaterThan | Operator::LessThan);
         let mut faults = Vec::new();
         for (index, value) in self.values.iter().enumerate() {
-            let mut blame = |path: String, why: &str| faults.push(format!("{path}: Invalid value: {}: {why}", quote(value)));
+            let mut blame =
+                |path: String, why: &str| faults.push(format!("{path}: Invalid value: {}: {why}", quote(value)));
             if is_numeric && value.parse::<i64>().is_err() {
                 blame(format!("values[{index}]"), "for 'Gt', 'Lt' operators, the value must be an integer");
             }

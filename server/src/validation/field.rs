@@ -45,7 +45,13 @@ const ROOT: usize = usize::MAX;
 
 impl<'a> Validation<'a> {
     /// Runs `rules` over `object`. On a create, `old` is null.
-    pub fn run(call: &Call<'_>, schema: &Schema, object: &Value, old: &Value, rules: impl FnOnce(Field<'_>)) -> Findings {
+    pub fn run(
+        call: &Call<'_>,
+        schema: &Schema,
+        object: &Value,
+        old: &Value,
+        rules: impl FnOnce(Field<'_>),
+    ) -> Findings {
         let steps = RefCell::new(Vec::with_capacity(128));
         let validation = Validation { call, schema, old, steps, findings: RefCell::default() };
         rules(Field { value: object, step: ROOT, validation: &validation });
@@ -250,7 +256,8 @@ impl Field<'_> {
     }
 
     pub fn unsupported(self, supported: &[&str]) {
-        let detail = if supported.is_empty() { String::new() } else { format!("supported values: {}", quote_all(supported)) };
+        let detail =
+            if supported.is_empty() { String::new() } else { format!("supported values: {}", quote_all(supported)) };
         self.fault("FieldValueNotSupported", format_args!("Unsupported value: {}", self.shown()), detail);
     }
 
@@ -269,7 +276,11 @@ impl Field<'_> {
 
     pub fn too_many(self, count: usize, limit: usize) {
         let unit = if limit == 1 { "item" } else { "items" };
-        self.fault("FieldValueTooMany", format_args!("Too many: {count}"), format_args!("must have at most {limit} {unit}"));
+        self.fault(
+            "FieldValueTooMany",
+            format_args!("Too many: {count}"),
+            format_args!("must have at most {limit} {unit}"),
+        );
     }
 
     /// Warns the client, as `path: text`.

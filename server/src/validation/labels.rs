@@ -20,7 +20,8 @@ pub(crate) fn annotations(annotations: Field<'_>) {
         };
         faults.iter().for_each(|fault| annotations.invalid_as(quote(key), fault));
     }
-    if annotations.map().iter().map(|(key, value)| key.len() + value.str().len()).sum::<usize>() > MAX_ANNOTATION_BYTES {
+    if annotations.map().iter().map(|(key, value)| key.len() + value.str().len()).sum::<usize>() > MAX_ANNOTATION_BYTES
+    {
         annotations.too_long(MAX_ANNOTATION_BYTES);
     }
 }
@@ -31,7 +32,9 @@ pub(crate) fn selector(selector: Field<'_>) {
     for requirement in selector.at("matchExpressions").each() {
         let (operator, values) = (requirement.at("operator"), requirement.at("values"));
         match operator.str() {
-            "In" | "NotIn" if values.is_empty() => values.missing("must be specified when `operator` is 'In' or 'NotIn'"),
+            "In" | "NotIn" if values.is_empty() => {
+                values.missing("must be specified when `operator` is 'In' or 'NotIn'")
+            }
             "Exists" | "DoesNotExist" if !values.is_empty() => {
                 values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
             }

@@ -74,7 +74,8 @@ pub(crate) fn dns_1035_label(text: &str) -> Vec<String> {
 /// A name with an optional domain before a slash, as label keys are.
 pub(crate) fn qualified_name(text: &str) -> Vec<String> {
     let explain = |subject: &str| {
-        let rule = format!("{subject}must consist of alphanumeric characters, '-', '_' or '.', and {ALPHANUMERIC_ENDS}");
+        let rule =
+            format!("{subject}must consist of alphanumeric characters, '-', '_' or '.', and {ALPHANUMERIC_ENDS}");
         pattern_message(&rule, NAME_PART, &["MyName", "my.name", "123-abc"])
     };
     let (mut all, name) = match text.split_once('/') {
@@ -84,7 +85,9 @@ pub(crate) fn qualified_name(text: &str) -> Vec<String> {
             return vec![format!("{} {prefix}", explain("a qualified name "))];
         }
         Some(("", name)) => (vec!["prefix part must be non-empty".into()], name),
-        Some((prefix, name)) => (dns_subdomain(prefix).iter().map(|fault| format!("prefix part {fault}")).collect(), name),
+        Some((prefix, name)) => {
+            (dns_subdomain(prefix).iter().map(|fault| format!("prefix part {fault}")).collect(), name)
+        }
     };
     if name.is_empty() {
         all.push("name part must be non-empty".into());
@@ -96,7 +99,11 @@ pub(crate) fn qualified_name(text: &str) -> Vec<String> {
 pub(crate) fn label_value(text: &str) -> Vec<String> {
     faults(text, 63, text.is_empty() || is_name_part(text), || {
         let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and";
-        pattern_message(&format!("{rule} {ALPHANUMERIC_ENDS}"), &format!("({NAME_PART})?"), &["MyValue", "my_value", "12345"])
+        pattern_message(
+            &format!("{rule} {ALPHANUMERIC_ENDS}"),
+            &format!("({NAME_PART})?"),
+            &["MyValue", "my_value", "12345"],
+        )
     })
 }
 

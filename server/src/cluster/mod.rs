@@ -1,0 +1,135 @@
+//! One cluster: its store, its kinds, its clock and its controllers.
+
+mod lookup;
+mod options;
+mod snapshot;
+
+use std::{sync::Arc, time::Duration};
+
+use futures::FutureExt;
+use jiff::Timestamp;
+pub use options::{Controllers, Options};
+use parking_lot::{Mutex, RwLock};
+pub use snapshot::Snapshot;
+
+use crate::{
+    Answer, ApiError, Origin, Reply, Request, Result, Str,
+    clock::Clock,
+    controllers::{self, Agenda},
+    ids::Ids,
+    kinds::Registry,
+    store::{Revision, Store},
+    verbs,
+};
+
+/// A cluster. It needs no runtime and costs next to nothing to make. A clone is a handle to the same one.
+///
+/// ```
+/// use kubefake_server::{Cluster, Request, Verb};
+///
+/// let cluster = Cluster::default();
+/// let namespaces = cluster.handle_now(Request::new(Verb::List, "v1", "namespaces")).unwrap();
+/// assert_eq!(namespaces.to_value().get("items").items()[0].name(), "default");
+/// ```
+#[derive(Clone)]
+pub struct Cluster(Arc<Parts>);
+
+struct Parts {
+    options: Options,
+    store: Store,
+    clock: Clock,
+    surroundings: RwLock<Surroundings>,
+    ids: Mutex<Ids>,
+    agenda: Agenda,
+}
+
+/// What a snapshot holds besides the objects.
+#[derive(Clone)]
+pub(crate) struct Surroundings {
+    pub registry: Registry,
+    /// The creation time of the objects that a fresh server holds.
+    pub born: Timestamp,
+    /// The UIDs of owners that a fixture names but does not contain. The garbage collector takes them to exist.
+    pub presumed_owners: imbl::HashSet<Str>,
+}
+
+impl Default for Cluster {
+    fn default() -> Cluster {
+        Cluster::new(Options::default())
+    }
+}
+
+impl Cluster {
+    /// A cluster with what a fresh server holds.
+    pub fn new(options: Options) -> Cluster {
+        Cluster::start(Snapshot::fresh(options), 0)
+    }
+
+    /// Answers a request. When it returns, the controllers have done all that needs no time to pass.
+    pub async fn handle(&self, request: Request) -> Answer {
+        // A guard, so that a request that is cancelled after its commit leaves nothing half done.
+        let _follow_up = controllers::FollowUp::after(self, &request);
+        verbs::handle(self, &request).await
+    }
+
+    /// Answers a request at once and without a runtime, as [`Origin::Direct`].
+    pub fn handle_now(&self, request: Request) -> Result<Reply> {
+        let answer = self.handle(Request { origin: Origin::Direct, ..request }).now_or_never();
+        answer.map_or_else(
+            || Err(ApiError::internal("kubefake cannot answer this request without waiting")),
+            |answer| answer.result,
+        )
+    }
+
+    /// How it was set up.
+    pub fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    /// The cluster's present time.
+    pub fn now(&self) -> Timestamp {
+        self.0.clock.now()
+    }
+
+    /// Moves the cluster's clock forward. tokio's clock stays where it is.
+    pub fn advance(&self, time: Duration) {
+        self.0.clock.skip(time);
+    }
+
+    /// The latest resourceVersion.
+    pub fn revision(&self) -> Revision {
+        self.store().read(|contents| contents.revision)
+    }
+
+    /// Makes every resourceVersion and continue token so far too old to resume from. Open watches go on.
+    pub fn expire_history(&self) {
+        self.store().expire_history();
+    }
+
+    /// Waits for the controllers' work that awaits a webhook. All their other work is done when its cause returns.
+    pub async fn controllers_idle(&self) {
+        self.0.agenda.idle().await;
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub(crate) fn agenda(&self) -> &Agenda {
+        &self.0.agenda
+    }
+
+    /// Looks at the kinds and the like. They are locked meanwhile, so `look` should do no more than clone.
+    pub(crate) fn surroundings<T>(&self, look: impl FnOnce(&Surroundings) -> T) -> T {
+        look(&self.0.surroundings.read())
+    }
+
+    pub(crate) fn edit_surroundings<T>(&self, edit: impl FnOnce(&mut Surroundings) -> T) -> T {
+        edit(&mut self.0.surroundings.write())
+    }
+
+    /// Draws from the cluster's randomness.
+    pub(crate) fn draw<T>(&self, draw: impl FnOnce(&mut Ids) -> T) -> T {
+        draw(&mut self.0.ids.lock())
+    }
+}

@@ -1,0 +1,59 @@
+//! What can be chosen about a cluster.
+
+use std::str::FromStr;
+
+use jiff::Timestamp;
+
+use crate::{KubernetesVersion, Str};
+
+/// How a [`Cluster`](crate::Cluster) behaves. Start from the default, and set what matters.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Which kinds and fields exist.
+    pub version: KubernetesVersion,
+    /// Which controllers run.
+    pub controllers: Controllers,
+    /// With a seed, the same calls give the same UIDs, names and addresses.
+    pub seed: Option<u64>,
+    /// The time at the start. Without one it is the wall clock's.
+    pub epoch: Option<Timestamp>,
+    /// The CIDR that Services get their addresses from.
+    pub service_range: Str,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            version: KubernetesVersion::default(),
+            controllers: Controllers::default(),
+            seed: None,
+            epoch: None,
+            service_range: Str::new_static("10.0.0.0/16"),
+        }
+    }
+}
+
+/// Which controllers run. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Controllers {
+    /// The API server alone, as under envtest.
+    None,
+    /// Garbage collection, namespace deletion, volume protection and ClusterRole aggregation.
+    #[default]
+    Core,
+    /// Workload controllers, a scheduler and simulated nodes.
+    Workloads,
+}
+
+impl FromStr for Controllers {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Controllers, String> {
+        match text {
+            "none" => Ok(Controllers::None),
+            "core" => Ok(Controllers::Core),
+            "workloads" => Ok(Controllers::Workloads),
+            _ => Err(format!("the levels are none, core and workloads, not {text:?}")),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Copies of a cluster, made in constant time.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::{Mutex, RwLock};
+
+use super::{Cluster, Options, Parts, Surroundings};
+use crate::{
+    clock::Clock,
+    controllers::Agenda,
+    ids::Ids,
+    kinds::Registry,
+    store::{Contents, Revision, Store},
+};
+
+/// The revision of a fresh cluster. The objects that it starts with have lower ones.
+pub(super) const FIRST_REVISION: Revision = 200;
+
+/// A cluster's objects and kinds at one moment. It holds nothing of a runtime, so it can live in a static.
+#[derive(Clone)]
+pub struct Snapshot {
+    options: Options,
+    contents: Contents,
+    surroundings: Surroundings,
+    ids: Ids,
+    time: Timestamp,
+}
+
+impl Snapshot {
+    pub(super) fn fresh(options: Options) -> Snapshot {
+        let born = options.epoch.unwrap_or_else(Timestamp::now);
+        let registry = Registry::built_in(options.version);
+        Snapshot {
+            contents: Contents::at(FIRST_REVISION),
+            surroundings: Surroundings { registry, born, presumed_owners: imbl::HashSet::new() },
+            ids: Ids::new(options.seed),
+            time: born,
+            options,
+        }
+    }
+
+    /// A new cluster with these objects and resourceVersions, and no history or watches.
+    pub fn fork(&self) -> Cluster {
+        let time = if self.options.epoch.is_some() { self.time } else { self.time.max(Timestamp::now()) };
+        Cluster::start(Snapshot { time, ..self.clone() }, self.contents.revision)
+    }
+}
+
+impl Cluster {
+    pub(super) fn start(
+        Snapshot { options, contents, surroundings, ids, time }: Snapshot,
+        horizon: Revision,
+    ) -> Cluster {
+        Cluster(Arc::new(Parts {
+            options,
+            store: Store::new(contents, horizon),
+            clock: Clock::starting_at(time),
+            surroundings: RwLock::new(surroundings),
+            ids: Mutex::new(ids),
+            agenda: Agenda::default(),
+        }))
+    }
+
+    /// The cluster as it is now.
+    pub fn snapshot(&self) -> Snapshot {
+        self.agenda().between_rounds(self, || Snapshot {
+            options: self.options().clone(),
+            contents: self.store().read(Contents::clone),
+            surroundings: self.surroundings(Surroundings::clone),
+            ids: self.draw(|ids| ids.clone()),
+            time: self.now(),
+        })
+    }
+
+    /// A new cluster that starts as a copy of this one.
+    pub fn fork(&self) -> Cluster {
+        self.snapshot().fork()
+    }
+
+    /// Goes back to the objects and kinds of a snapshot. Every watch ends with a 410; resourceVersions and the
+    /// clock do not go back.
+    pub fn restore(&self, snapshot: &Snapshot) {
+        self.agenda().between_rounds(self, || {
+            self.store().restore(snapshot.contents.clone());
+            self.edit_surroundings(|surroundings| *surroundings = snapshot.surroundings.clone());
+        });
+    }
+
+    /// Goes back to what a fresh server holds, as [`Cluster::restore`] does.
+    pub fn reset(&self) {
+        self.restore(&Snapshot::fresh(Options { epoch: Some(self.now()), ..self.options().clone() }));
+    }
+}

@@ -1,0 +1,26 @@
+//! The cluster's own controllers. They read the store, and write through the verbs like any client.
+
+mod agenda;
+mod api;
+
+pub(crate) use agenda::{Agenda, FollowUp};
+pub(crate) use api::Api;
+use futures::future::BoxFuture;
+
+use crate::{
+    Cluster, Controllers, Result,
+    store::{Change, Place},
+};
+
+pub(crate) struct Controller {
+    /// The field manager of its writes.
+    pub manager: &'static str,
+    /// The lowest level at which it runs.
+    pub level: Controllers,
+    /// Names the objects that need a look after a commit. It sees every commit, so it must dismiss most at a glance.
+    pub observe: fn(&Cluster, &Change, &mut Vec<Place>),
+    /// Brings one object, which may be gone, a step closer to what it should be. After a conflict it runs again.
+    pub reconcile: fn(Api, Place) -> BoxFuture<'static, Result<()>>,
+}
+
+static CONTROLLERS: &[&Controller] = &[];

@@ -1,0 +1,55 @@
+//! The API over HTTP: an axum router that turns requests into verbs, and their answers into responses.
+
+mod accept;
+mod render;
+mod resources;
+mod table;
+
+use axum::{
+    Router,
+    body::Body,
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use http::{HeaderValue, StatusCode, header};
+
+use crate::{ApiError, Cluster, Str, User, value::json};
+
+/// Whose request this is, and for which cluster. Whatever stands in front of the [`router`] puts one in each
+/// request's extensions.
+#[derive(Clone)]
+pub struct Caller {
+    /// The cluster that answers.
+    pub cluster: Cluster,
+    /// Who asks.
+    pub user: User,
+    /// The name by which reactors and the action log know the client.
+    pub client: Str,
+}
+
+/// The Kubernetes API. It holds no state and needs no socket: each request brings its [`Caller`].
+pub fn router() -> Router {
+    Router::new()
+        .route("/api/{version}/{*rest}", any(resources::serve))
+        .route("/apis/{group}/{version}/{*rest}", any(resources::serve))
+        .fallback(|| async { page_not_found() })
+}
+
+pub(crate) fn respond(code: u16, content_type: &'static str, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+/// What the real server says of a path outside its API groups.
+pub(crate) fn page_not_found() -> Response {
+    respond(404, "text/plain; charset=utf-8", "404 page not found\n")
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let response = respond(self.code, "application/json", json::to_vec(&self.to_status()));
+        render::with_retry_after(response, &self)
+    }
+}

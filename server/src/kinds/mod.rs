@@ -1,0 +1,20 @@
+//! Kinds: what each adds to the generic verbs, and which ones a cluster serves.
+
+pub(crate) mod column;
+mod kind;
+mod namespace;
+mod registry;
+mod rules;
+
+pub(crate) use column::{Cell, Column};
+pub(crate) use kind::{Kind, blocking, owned_by};
+pub(crate) use registry::Registry;
+pub(crate) use rules::{Deletion, Dependents, Generation, Part, Rules, ScalePaths, StoredAs};
+
+/// The rules of a built-in resource.
+fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {
+    match (group.strip_suffix(".k8s.io").unwrap_or(group), version, plural) {
+        ("", _, "namespaces") => &namespace::RULES,
+        _ => &Rules::PLAIN,
+    }
+}

@@ -1,0 +1,46 @@
+//! Who makes a request.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::{Map, Str};
+
+/// An authenticated identity. A clone is cheap.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct User {
+    /// The user name.
+    pub name: Str,
+    /// Tells apart users who had one name at different times. It may be empty.
+    pub uid: Str,
+    /// The groups.
+    pub groups: Arc<[Str]>,
+    /// What else the authenticator knows: lists of strings, by key.
+    pub extra: Map,
+}
+
+impl User {
+    /// A user in these groups and in `system:authenticated`.
+    pub fn new(name: &str, groups: &[&str]) -> User {
+        let groups = groups.iter().chain(&["system:authenticated"]).map(Str::new).collect();
+        User { name: name.into(), groups, ..User::default() }
+    }
+
+    /// `admin`, in `system:masters`, who may do anything.
+    pub fn admin() -> User {
+        static ADMIN: LazyLock<User> = LazyLock::new(|| User::new("admin", &["system:masters"]));
+        ADMIN.clone()
+    }
+
+    /// Whoever sends no credentials.
+    pub fn anonymous() -> User {
+        User { name: "system:anonymous".into(), groups: [Str::new("system:unauthenticated")].into(), ..User::default() }
+    }
+
+    /// The `UserInfo` that reviews carry.
+    pub(crate) fn to_value(&self) -> crate::Value {
+        let groups: crate::Value = self.groups.iter().collect();
+        let mut info =
+            crate::value!({"username": &self.name, "uid": &self.uid, "groups": groups, "extra": self.extra.clone()});
+        info.map_mut().retain(|_, member| !member.is_empty());
+        info
+    }
+}

@@ -1,0 +1,26 @@
+//! The resources and subresources that do something other than store what they are sent.
+
+mod self_subject_review;
+
+use futures::future::BoxFuture;
+
+use super::Call;
+use crate::{ApiError, Reply, Result, Verb};
+
+pub(super) type Action = for<'a> fn(&'a Call<'a>) -> BoxFuture<'a, Result<Reply>>;
+
+/// The action that answers a call in place of the generic verb, if there is one.
+pub(super) fn find(call: &Call<'_>) -> Option<Action> {
+    Some(match (call.kind.collection.as_str(), call.request.subresource.as_str()) {
+        ("selfsubjectreviews.authentication.k8s.io", "") => |call| Box::pin(self_subject_review::answer(call)),
+        (_, "") if call.kind.allows(Verb::Get) => return None,
+        (_, "scale") if call.kind.scale.is_some() => return None,
+        (_, part) if call.kind.part(part).is_some() => return None,
+        _ => |call| Box::pin(refuse(call)),
+    })
+}
+
+async fn refuse(call: &Call<'_>) -> Result<Reply> {
+    let path = format!("{}/{}", call.kind.group_resource(), call.request.subresource);
+    Err(ApiError::unimplemented(path.trim_end_matches('/')))
+}

@@ -1,0 +1,63 @@
+//! The scale subresource: a `Scale` that shows an object's replicas, and writes them back.
+
+use super::{Call, update};
+use crate::{
+    ApiError, LabelSelector, Qualified, Result, Value,
+    kinds::ScalePaths,
+    ownership,
+    validation::{Validation, metadata, names},
+    value,
+};
+
+pub(super) fn show(paths: &ScalePaths, object: &Value) -> Result<Value> {
+    let Some(wanted) = object.at(&paths.wanted).as_int() else {
+        return Err(ApiError::internal(format_args!("the spec replicas field \".{}\" does not exist", paths.wanted)));
+    };
+    let selector = match object.at(&paths.selector) {
+        Value::Map(labels) if labels.values().all(|value| value.as_str().is_some()) => {
+            LabelSelector::from_labels(labels).to_string()
+        }
+        selector @ Value::Map(_) => LabelSelector::from_object(selector).unwrap_or_default().to_string(),
+        text => text.str().into(),
+    };
+    let mut scale = value!({"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": {}});
+    scale.set("spec.replicas", (wanted != 0).then_some(wanted));
+    scale.set("status.replicas", object.at(&paths.observed).int());
+    scale.set("status.selector", (!selector.is_empty()).then_some(selector));
+    for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
+        scale.at_mut("metadata").copy_from(object.get("metadata"), field);
+    }
+    Ok(scale)
+}
+
+/// The `Scale` that a write starts from, which also says who owns the replicas.
+pub(super) fn with_owners(paths: &ScalePaths, object: &Value) -> Result<Value> {
+    let owners = ownership::to_scale(object.at("metadata.managedFields"), &replicas_path(paths));
+    let mut scale = show(paths, object)?;
+    scale.set("metadata.managedFields", owners);
+    Ok(scale)
+}
+
+/// The object with the replicas of this `Scale`.
+pub(super) fn absorb(call: &Call<'_>, paths: &ScalePaths, old: &Value, scale: &Value) -> Result<Value> {
+    let findings = Validation::run(call, &call.form().schema, scale, &Value::Null, |scale| {
+        metadata::validate(scale.at("metadata"), names::dns_subdomain, call.kind.namespaced);
+        scale.at("spec.replicas").non_negative();
+    });
+    if !findings.causes.is_empty() {
+        return Err(ApiError::invalid(Qualified { group: "autoscaling", name: "Scale" }, old.name(), findings.causes));
+    }
+    if !scale.uid().is_empty() && scale.uid() != old.uid() {
+        return Err(update::wrong_uid(call, scale.uid(), old.uid()));
+    }
+    let [before, after] = [old, scale].map(|object| object.at("metadata.managedFields"));
+    let owners = ownership::from_scale(before, after, &replicas_path(paths), &call.kind.form.api_version);
+    let mut new = old.clone();
+    new.set(&paths.wanted, scale.at("spec.replicas").int());
+    new.set("metadata.managedFields", owners).copy_from(scale, "metadata.resourceVersion");
+    Ok(new)
+}
+
+fn replicas_path(paths: &ScalePaths) -> Vec<&str> {
+    paths.wanted.split('.').collect()
+}
