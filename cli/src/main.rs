@@ -1,3 +1,69 @@
-//! The `kubefake` command.
+//! The `kubefake` command. Each subcommand is a module with its `Arguments` and a function `run`.
 
-fn main() {}
+mod child;
+mod cluster;
+mod kubeconfig;
+mod run;
+mod serve;
+mod shutdown;
+
+use std::{io, num::NonZero, process::ExitCode, thread};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+/// More threads than this only slow the start on a large machine.
+const MAX_THREADS: usize = 8;
+
+/// An in-memory Kubernetes API server for tests: the real server's answers at a fake's speed.
+#[derive(Parser)]
+#[command(name = "kubefake", version)]
+struct Arguments {
+    /// Log each request to standard error
+    #[arg(short, long, global = true, env = "KUBEFAKE_VERBOSE", value_parser = clap::builder::FalseyValueParser::new())]
+    verbose: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve a cluster until SIGINT or SIGTERM
+    Serve(serve::Arguments),
+    /// Run a command against a fresh cluster, and exit with its status
+    Run(run::Arguments),
+}
+
+impl Command {
+    async fn run(self) -> Result<ExitCode> {
+        match self {
+            Command::Serve(arguments) => serve::run(arguments).await,
+            Command::Run(arguments) => run::run(arguments).await,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    start_logging(arguments.verbose);
+    block_on(arguments.command.run()).unwrap_or_else(|error| {
+        eprintln!("kubefake: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn start_logging(verbose: bool) {
+    let ours = Targets::new().with_target("kubefake", if verbose { Level::DEBUG } else { Level::WARN });
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
+}

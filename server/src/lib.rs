@@ -22,6 +22,8 @@ mod request;
 mod resource;
 mod schema;
 mod selector;
+#[cfg(feature = "tls")]
+pub mod serve;
 mod store;
 mod user;
 mod validation;

@@ -1,1 +1,5 @@
-//! What the black-box tests share.
+//! What the black-box tests and the benchmarks share.
+
+mod remote;
+
+pub use remote::{Connection, Protocol, Remote};

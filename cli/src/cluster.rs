@@ -1,0 +1,25 @@
+//! The options that describe a cluster, which every subcommand that starts one shares.
+
+use anyhow::Result;
+use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArguments {
+    /// Which controllers run: none, core or workloads
+    #[arg(long, value_name = "LEVEL", default_value = "core", env = "KUBEFAKE_CONTROLLERS")]
+    controllers: Controllers,
+    /// The Kubernetes version whose kinds and fields exist
+    #[arg(long, value_name = "VERSION", default_value_t, env = "KUBEFAKE_KUBERNETES_VERSION")]
+    kubernetes_version: KubernetesVersion,
+    /// Make UIDs and generated names repeatable
+    #[arg(long, value_name = "N", env = "KUBEFAKE_SEED")]
+    seed: Option<u64>,
+}
+
+impl ClusterArguments {
+    pub fn build(&self) -> Result<Cluster> {
+        let (version, controllers, seed) = (self.kubernetes_version, self.controllers, self.seed);
+        Ok(Cluster::new(Options { version, controllers, seed, ..Options::default() }))
+    }
+}

@@ -1,0 +1,128 @@
+//! The accept loop: HTTP/1.1 with upgrades, and HTTP/2.
+
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+
+use axum::{body::Body, extract::Request, response::Response};
+use hyper::{body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+};
+use rustls::pki_types::CertificateDer;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    task::{AbortHandle, JoinSet},
+};
+use tokio_rustls::TlsAcceptor;
+use tower::{Service, ServiceExt, util::BoxCloneSyncService};
+
+use super::Tls;
+
+/// A controller holds one stream open for each kind that it watches.
+const MAX_STREAMS: u32 = 1000;
+
+/// How long to wait when `accept` fails, which lasts for as long as file descriptors are short.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// Any service that a [`Listener`] can serve.
+pub type Handler = BoxCloneSyncService<Request, Response, Infallible>;
+
+/// A service being served on a socket. Dropping it closes the socket and its connections, open watches included.
+#[derive(Debug)]
+#[must_use = "serving stops when the listener is dropped"]
+pub struct Listener {
+    address: SocketAddr,
+    task: AbortHandle,
+}
+
+/// The verified certificate that a client presented, in the extensions of each of its requests.
+#[derive(Clone, Debug)]
+pub struct ClientCertificate(Arc<CertificateDer<'static>>);
+
+impl ClientCertificate {
+    /// The certificate in DER.
+    pub fn der(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Listener {
+    /// Serves `service`, such as an axum `Router`, on the current tokio runtime. Without `tls` it is plain HTTP.
+    pub fn start<S>(socket: std::net::TcpListener, tls: Option<Tls>, service: S) -> io::Result<Listener>
+    where
+        S: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync + 'static,
+    {
+        socket.set_nonblocking(true)?;
+        let address = socket.local_addr()?;
+        let accepting = accept(TcpListener::from_std(socket)?, tls.map(|tls| tls.0.into()), Handler::new(service));
+        Ok(Listener { address, task: tokio::spawn(accepting).abort_handle() })
+    }
+
+    /// The address that it listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn accept(socket: TcpListener, tls: Option<TlsAcceptor>, handler: Handler) {
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = socket.accept() => match accepted {
+                Ok((stream, peer)) => {
+                    let connection = connect(stream, tls.clone(), handler.clone());
+                    connections.spawn(async move {
+                        if let Err(error) = connection.await {
+                            tracing::debug!("the connection from {peer} failed: {error}");
+                        }
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                }
+            },
+            Some(_) = connections.join_next() => {}
+        }
+    }
+}
+
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, handler: Handler) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    match tls {
+        None => converse(stream, None, handler).await,
+        Some(tls) => {
+            let stream = tls.accept(stream).await?;
+            let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+            let certificate = leaf.map(|leaf| ClientCertificate(Arc::new(leaf.clone())));
+            converse(stream, certificate, handler).await;
+        }
+    }
+    Ok(())
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    certificate: Option<ClientCertificate>,
+    handler: Handler,
+) {
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        if let Some(certificate) = &certificate {
+            request.extensions_mut().insert(certificate.clone());
+        }
+        handler.clone().oneshot(request.map(Body::new))
+    });
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http2().max_concurrent_streams(MAX_STREAMS);
+    // Clients routinely just go away, in the middle of a watch or without closing TLS.
+    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await {
+        tracing::trace!("a connection ended: {error}");
+    }
+}
