@@ -6,6 +6,8 @@ mod standard_additions;
 
 use std::fmt::Display;
 
+pub(crate) use standard_additions::PROTECTED;
+
 use crate::{ApiError, Result, Value, schema::Form, verbs::Call};
 
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -7,6 +7,13 @@ pub(super) const DEFAULT_TOLERATIONS: Plugin = Plugin { mutate: tolerate, ..Plug
 pub(super) const TAINT_NODES: Plugin = Plugin { mutate: taint, ..Plugin::named("TaintNodesByCondition") };
 pub(super) const PROTECT_STORAGE: Plugin = Plugin { mutate: protect, ..Plugin::named("StorageObjectInUseProtection") };
 
+/// The collections whose objects stay while they are in use, and the finalizer that holds them.
+pub(crate) const PROTECTED: [(&str, &str); 3] = [
+    ("persistentvolumeclaims", "kubernetes.io/pvc-protection"),
+    ("persistentvolumes", "kubernetes.io/pv-protection"),
+    ("volumeattributesclasses.storage.k8s.io", "kubernetes.io/vac-protection"),
+];
+
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 fn tolerate(attempt: &Attempt<'_>, pod: &mut Value) -> Result<()> {
@@ -36,12 +43,7 @@ fn taint(attempt: &Attempt<'_>, node: &mut Value) -> Result<()> {
 }
 
 fn protect(attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
-    let finalizers = [
-        ("persistentvolumeclaims", "kubernetes.io/pvc-protection"),
-        ("persistentvolumes", "kubernetes.io/pv-protection"),
-        ("volumeattributesclasses.storage.k8s.io", "kubernetes.io/vac-protection"),
-    ];
-    for (collection, finalizer) in finalizers {
+    for (collection, finalizer) in PROTECTED {
         if attempt.is(Operation::Create, collection) && !object.at("metadata.finalizers").contains(finalizer) {
             object.push("metadata.finalizers", finalizer);
         }

@@ -1,7 +1,11 @@
 //! The cluster's own controllers. They read the store, and write through the verbs like any client.
 
 mod agenda;
+mod aggregation;
 mod api;
+mod garbage;
+mod namespace;
+mod protection;
 
 pub(crate) use agenda::{Agenda, FollowUp};
 pub(crate) use api::Api;
@@ -23,4 +27,8 @@ pub(crate) struct Controller {
     pub reconcile: fn(Api, Place) -> BoxFuture<'static, Result<()>>,
 }
 
-static CONTROLLERS: &[&Controller] = &[];
+/// The field manager that the real controllers share.
+const MANAGER: &str = "kube-controller-manager";
+
+static CONTROLLERS: &[&Controller] =
+    &[&garbage::CONTROLLER, &namespace::CONTROLLER, &protection::CONTROLLER, &aggregation::CONTROLLER];

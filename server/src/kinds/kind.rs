@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Deref, sync::Arc};
 
-use super::{Column, Generation, Part, Rules, ScalePaths};
+use super::{Column, Generation, Part, Rules, ScalePaths, tokens};
 use crate::{
     KubernetesVersion, Str, Value, Verb,
     resource::{self, Resource},
@@ -34,16 +34,6 @@ impl Deref for Kind {
     fn deref(&self) -> &Resource {
         &self.resource
     }
-}
-
-/// The index token of the objects that name this UID as an owner.
-pub(crate) fn owned_by(uid: &str) -> Str {
-    ["owner/", uid].concat().into()
-}
-
-/// The index token of the objects that hold up the foreground deletion of this UID.
-pub(crate) fn blocking(uid: &str) -> Str {
-    ["blocks/", uid].concat().into()
 }
 
 impl Kind {
@@ -106,11 +96,7 @@ impl Kind {
         let mut tokens = (self.rules.claims)(&object);
         let claims = tokens.len();
         tokens.extend((self.rules.index)(&object));
-        for reference in object.at("metadata.ownerReferences").items() {
-            let uid = reference.get("uid").str();
-            tokens.push(owned_by(uid));
-            tokens.extend(reference.get("blockOwnerDeletion").is_true().then(|| blocking(uid)));
-        }
+        tokens::add_owners(&object, &mut tokens);
         let mut stored = Stored::new(object, &self.form);
         (stored.fields, stored.tokens, stored.claims) = (fields, tokens.into(), claims);
         stored

@@ -5,11 +5,13 @@ mod kind;
 mod namespace;
 mod registry;
 mod rules;
+mod tokens;
 
 pub(crate) use column::{Cell, Column};
-pub(crate) use kind::{Kind, blocking, owned_by};
+pub(crate) use kind::Kind;
 pub(crate) use registry::Registry;
 pub(crate) use rules::{Deletion, Dependents, Generation, Part, Rules, ScalePaths, StoredAs};
+pub(crate) use tokens::{AGGREGATING, blocked_owner, blocking, has_owners, owned_by};
 
 /// The rules of a built-in resource.
 fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {

@@ -51,6 +51,12 @@ pub(crate) struct Place {
     pub key: Str,
 }
 
+impl Place {
+    pub fn new(collection: &str, namespace: &str, name: &str) -> Place {
+        Place { collection: collection.into(), key: super::key(namespace, name) }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Contents {
     pub revision: Revision,

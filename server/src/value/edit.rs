@@ -82,4 +82,21 @@ impl Value {
         let kept: List = self.at(path).items().iter().filter(|item| keep(item)).cloned().collect();
         self.set(path, (!kept.is_empty()).then_some(kept))
     }
+
+    /// Adds or replaces one of `status.conditions`. Its `lastTransitionTime` becomes `now` if its status is new.
+    pub fn set_condition(&mut self, mut condition: Value, now: &str) -> &mut Value {
+        let conditions = self.at_mut("status.conditions").list_mut();
+        let index = conditions.iter().position(|known| known.get("type") == condition.get("type"));
+        let unchanged =
+            index.map(|index| &conditions[index]).filter(|known| known.get("status") == condition.get("status"));
+        condition.set(
+            "lastTransitionTime",
+            unchanged.map_or(now, |known| known.get("lastTransitionTime").as_str().unwrap_or(now)),
+        );
+        match index {
+            Some(index) => conditions.make_mut()[index] = condition,
+            None => conditions.push(condition),
+        }
+        self
+    }
 }
