@@ -33,6 +33,16 @@ pub(crate) fn quote_all(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Str
     texts.into_iter().map(|text| quote(text.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
+/// `%v` of a float: the shortest digits, with an exponent if it is very large or small.
+pub(crate) fn float(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+        Some((digits, power)) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
+        None if number.is_infinite() => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
+        _ => number.to_string(),
+    }
+}
+
 /// `%v` of a value that was decoded without a type, such as `map[a:1 b:[x y]]`.
 pub(crate) fn print(value: &Value) -> String {
     match value {

@@ -5,6 +5,7 @@
 
 mod admission;
 mod catalog;
+mod cel;
 mod clock;
 mod cluster;
 mod codec;
@@ -17,6 +18,7 @@ mod kinds;
 mod openapi;
 mod ownership;
 mod patch;
+mod pattern;
 mod quantity;
 mod request;
 mod resource;
@@ -25,6 +27,7 @@ mod selector;
 #[cfg(feature = "tls")]
 pub mod serve;
 mod store;
+mod url;
 mod user;
 mod validation;
 pub mod value;

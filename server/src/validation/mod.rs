@@ -2,6 +2,7 @@
 
 pub(crate) mod conditions;
 mod field;
+pub(crate) mod formats;
 mod internal;
 pub(crate) mod labels;
 pub(crate) mod metadata;
