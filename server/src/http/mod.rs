@@ -1,6 +1,11 @@
 //! The API over HTTP: an axum router that turns requests into verbs, and their answers into responses.
 
 mod accept;
+mod discovery;
+mod document;
+mod endpoints;
+mod health;
+mod openapi;
 mod render;
 mod resources;
 mod table;
@@ -32,7 +37,7 @@ pub fn router() -> Router {
     Router::new()
         .route("/api/{version}/{*rest}", any(resources::serve))
         .route("/apis/{group}/{version}/{*rest}", any(resources::serve))
-        .fallback(|| async { page_not_found() })
+        .fallback(endpoints::serve)
 }
 
 pub(crate) fn respond(code: u16, content_type: &'static str, body: impl Into<Body>) -> Response {

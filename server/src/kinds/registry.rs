@@ -2,10 +2,13 @@
 
 use std::{
     collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     sync::{Arc, OnceLock},
 };
 
+use bytes::Bytes;
 use imbl::OrdMap;
+use parking_lot::Mutex;
 
 use super::{Kind, rules_of};
 use crate::{KubernetesVersion, Str, catalog, resource::split_api_version};
@@ -16,12 +19,25 @@ pub(crate) struct Registry {
     built_in: Arc<BuiltIn>,
     /// Every version of each custom resource, by `plural.group`.
     custom: OrdMap<Str, Vec<Arc<Kind>>>,
+    documents: Documents,
+}
+
+/// What has been written about one set of kinds, by name.
+type Documents = Arc<Mutex<HashMap<Str, Document>>>;
+
+/// A discovery or OpenAPI document.
+#[derive(Clone)]
+pub(crate) struct Document {
+    pub body: Bytes,
+    pub hash: u64,
 }
 
 struct BuiltIn {
     /// In discovery's order.
     kinds: Vec<Arc<Kind>>,
     by_plural: HashMap<Str, Vec<Arc<Kind>>>,
+    /// Shared by all clusters that have no custom kinds.
+    documents: Documents,
 }
 
 impl BuiltIn {
@@ -30,7 +46,8 @@ impl BuiltIn {
             let rules = rules_of(&resource.group, &resource.version, &resource.plural);
             Arc::new(Kind::new(resource, rules, version))
         });
-        let mut built_in = BuiltIn { kinds: kinds.collect(), by_plural: HashMap::with_capacity(128) };
+        let mut built_in =
+            BuiltIn { kinds: kinds.collect(), by_plural: HashMap::with_capacity(128), documents: Documents::default() };
         for kind in &built_in.kinds {
             built_in.by_plural.entry(kind.plural.clone()).or_default().push(kind.clone());
         }
@@ -44,7 +61,17 @@ impl Registry {
         const VERSIONS: usize = (KubernetesVersion::NEWEST.minor() - OLDEST + 1) as usize;
         static TABLES: [OnceLock<Arc<BuiltIn>>; VERSIONS] = [const { OnceLock::new() }; VERSIONS];
         let built_in = TABLES[usize::from(version.minor() - OLDEST)].get_or_init(|| Arc::new(BuiltIn::new(version)));
-        Registry { built_in: built_in.clone(), custom: OrdMap::new() }
+        Registry { built_in: built_in.clone(), custom: OrdMap::new(), documents: built_in.documents.clone() }
+    }
+
+    /// A document about these kinds. It is written on first use, and again after they change.
+    pub fn document(&self, name: &str, write: impl FnOnce() -> Vec<u8>) -> Document {
+        if let Some(document) = self.documents.lock().get(name) {
+            return document.clone();
+        }
+        let body = write().into_boxed_slice();
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&body);
+        self.documents.lock().entry(name.into()).or_insert(Document { body: body.into(), hash }).clone()
     }
 
     /// Every version of every resource of this name, and of none but this group if it is a custom one.
@@ -95,6 +122,7 @@ impl Registry {
 
     /// Replaces the versions of a custom resource. With none, it is gone.
     pub fn define(&mut self, collection: &str, versions: Vec<Arc<Kind>>) {
+        self.documents = Documents::default();
         match versions.is_empty() {
             true => self.custom.remove(collection),
             false => self.custom.insert(collection.into(), versions),

@@ -1,0 +1,76 @@
+//! The paths that name no resource. They share one handler, which keeps a router cheap to build.
+
+use axum::{extract::Request, response::Response};
+use http::Method;
+
+use super::{Caller, discovery, health, openapi, page_not_found, respond};
+use crate::{
+    ApiError, KubernetesVersion, Media, Query, Result, kinds::Registry, openapi::group_version_path, value, value::json,
+};
+
+pub(super) async fn serve(request: Request) -> Result<Response> {
+    let Caller { cluster, .. } =
+        request.extensions().get().ok_or_else(|| ApiError::internal("the request has no Caller"))?;
+    let (uri, headers, registry) = (request.uri(), request.headers(), &cluster.registry());
+    let path = uri.path().strip_prefix('/').unwrap_or_default();
+    let segments: Vec<&str> = path.strip_suffix('/').unwrap_or(path).split('/').collect();
+    match segments[..] {
+        [""] => Ok(index(registry)),
+        [endpoint @ ("healthz" | "livez" | "readyz"), ..] => Ok(match path.split_once('/') {
+            Some((_, check)) => health::check(endpoint, check),
+            None => health::summary(endpoint, &Query::parse(uri.query().unwrap_or_default())),
+        }),
+        ["openapi", "v2"] => Ok(openapi::v2(cluster, registry, headers)),
+        ["openapi", "v3"] => Ok(openapi::v3_index(cluster, registry, headers)),
+        ["openapi", "v3", ..] => openapi::v3(cluster, registry, &path["openapi/v3/".len()..], headers),
+        ["version"] | ["api", ..] | ["apis", ..] if request.method() != Method::GET => {
+            Err(ApiError::method_not_allowed())
+        }
+        ["version"] => Ok(version(cluster.options().version)),
+        ["api"] => discovery::core_group(registry, uri, headers),
+        ["api", version] => discovery::group_version(registry, "", version, headers),
+        ["apis"] => discovery::named_groups(registry, headers),
+        ["apis", group] if !group.is_empty() => discovery::group(registry, group, headers),
+        ["apis", group, version] if !group.is_empty() => discovery::group_version(registry, group, version, headers),
+        ["metrics", ..] => Err(ApiError::unimplemented("/metrics")),
+        _ => Ok(page_not_found()),
+    }
+}
+
+fn index(registry: &Registry) -> Response {
+    let fixed = ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"];
+    let mut paths = Vec::from(fixed.map(String::from));
+    for group in discovery::groups(registry) {
+        paths.extend((!group.name.is_empty()).then(|| format!("/apis/{}", group.name)));
+        paths.extend(group.versions.iter().map(|(_, kinds)| format!("/{}", group_version_path(kinds[0]))));
+    }
+    paths.sort();
+    respond(200, Media::Json.as_str(), json::to_vec(&value!({"paths": paths})))
+}
+
+fn version(version: KubernetesVersion) -> Response {
+    let minor = version.minor().to_string();
+    let patch = if version == KubernetesVersion::REFERENCE { 3 } else { 0 };
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    // Generated clients require every field, so those of a Go build are there but empty.
+    let info = value!({
+        "major": "1",
+        "minor": &minor,
+        "emulationMajor": "1",
+        "emulationMinor": &minor,
+        "minCompatibilityMajor": "1",
+        "minCompatibilityMinor": (version.minor() - 1).to_string(),
+        "gitVersion": format!("v{version}.{patch}"),
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "1970-01-01T00:00:00Z",
+        "goVersion": "",
+        "compiler": concat!("kubefake ", env!("CARGO_PKG_VERSION")),
+        "platform": format!("{}/{architecture}", std::env::consts::OS.replace("macos", "darwin")),
+    });
+    respond(200, Media::Json.as_str(), json::to_vec(&info))
+}
