@@ -4,6 +4,7 @@ mod agenda;
 mod aggregation;
 mod api;
 mod garbage;
+mod ip_address;
 mod namespace;
 mod protection;
 
@@ -30,5 +31,10 @@ pub(crate) struct Controller {
 /// The field manager that the real controllers share.
 const MANAGER: &str = "kube-controller-manager";
 
-static CONTROLLERS: &[&Controller] =
-    &[&garbage::CONTROLLER, &namespace::CONTROLLER, &protection::CONTROLLER, &aggregation::CONTROLLER];
+static CONTROLLERS: &[&Controller] = &[
+    &garbage::CONTROLLER,
+    &namespace::CONTROLLER,
+    &protection::CONTROLLER,
+    &aggregation::CONTROLLER,
+    &ip_address::CONTROLLER,
+];

@@ -1,10 +1,10 @@
 //! The columns of a kind's Table.
 
-use std::sync::Arc;
+use std::{fmt::Display, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::{Str, Value, clock};
+use crate::{LabelSelector, Str, Value, clock};
 
 /// One column. `Cell` says how it is filled.
 #[derive(Clone)]
@@ -27,6 +27,14 @@ pub(crate) enum Cell {
     Text(&'static str, &'static str),
     /// The integer at a path.
     Count(&'static str),
+    /// The boolean at a path.
+    Flag(&'static str),
+    /// How many items or entries there are at a path.
+    Length(&'static str),
+    /// The strings of the list at a path, or this text where there are none.
+    Joined(&'static str, &'static str),
+    /// The `LabelSelector` at a path.
+    Selector(&'static str),
     /// The time since the timestamp at a path.
     Since(&'static str),
     /// Made from the object and the present time.
@@ -66,6 +74,10 @@ impl Column {
         Column::new(name, "integer", "", 0, cell)
     }
 
+    pub const fn boolean(name: &'static str, path: &'static str) -> Column {
+        Column::new(name, "boolean", "", 0, Cell::Flag(path))
+    }
+
     /// A string column that shows with `-o wide`.
     pub const fn wide(name: &'static str, cell: Cell) -> Column {
         Column::new(name, "string", "", 1, cell)
@@ -77,10 +89,29 @@ impl Column {
                 Some(object.at(path).str()).filter(|text| !text.is_empty()).unwrap_or(absent).into()
             }
             Cell::Count(path) => object.at(path).int().into(),
+            Cell::Flag(path) => object.at(path).is_true().into(),
+            Cell::Length(path) => (object.at(path).items().len() + object.at(path).map().len()).into(),
+            Cell::Joined(path, absent) => joined(object.at(path).items().iter().map(Value::str), absent),
+            Cell::Selector(path) => joined(LabelSelector::from_object(object.at(path)), "<none>"),
             Cell::Since(path) => age(object.at(path), now).into(),
             Cell::Computed(fill) => fill(object, now),
             Cell::Declared(fill) => fill(object, now),
         }
+    }
+}
+
+/// Texts with commas between them, or `absent` if that comes to nothing.
+pub(crate) fn joined(texts: impl IntoIterator<Item = impl Display>, absent: &str) -> Value {
+    let all = texts.into_iter().map(|text| text.to_string()).collect::<Vec<_>>().join(",");
+    if all.is_empty() { absent.into() } else { all.into() }
+}
+
+/// Like [`joined`], but past the first three it only counts.
+pub(crate) fn abridged(mut texts: impl Iterator<Item = impl Display>, absent: &str) -> Value {
+    let first = joined(texts.by_ref().take(3), absent);
+    match texts.count() {
+        0 => first,
+        rest => format!("{} + {rest} more...", first.str()).into(),
     }
 }
 

@@ -28,6 +28,8 @@ pub(crate) struct Rules {
     /// Whether a create keeps the status that it was sent, in spite of a status subresource.
     pub creates_with_status: bool,
     pub generation: Generation,
+    /// The warning that every request gets, unless it is empty.
+    pub deprecation: &'static str,
 
     /// Runs on every object that is decoded, before field ownership, so a client owns the defaults of its create.
     /// Strings and numbers that Go leaves out when zero are absent by then, so `or_set` covers both.
@@ -65,6 +67,7 @@ impl Rules {
         update_needs_version: false,
         creates_with_status: false,
         generation: Generation::None,
+        deprecation: "",
         defaults: |_| {},
         prepare: |_, _, _| Ok(()),
         validate: |_| {},
@@ -111,6 +114,11 @@ impl Part {
         raises_generation: false,
         prepare: |_, _, _| Ok(()),
         validate: |_| {},
+    };
+    /// For the newer kinds, whose status writes leave the metadata as it was too.
+    pub const STATUS_ALONE: Part = Part {
+        frozen: &["spec", "metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"],
+        ..Part::STATUS
     };
 }
 

@@ -20,10 +20,7 @@ pub(crate) fn annotations(annotations: Field<'_>) {
         };
         faults.iter().for_each(|fault| annotations.invalid_as(quote(key), fault));
     }
-    if annotations.map().iter().map(|(key, value)| key.len() + value.str().len()).sum::<usize>() > MAX_ANNOTATION_BYTES
-    {
-        annotations.too_long(MAX_ANNOTATION_BYTES);
-    }
+    annotations.max_map_bytes(MAX_ANNOTATION_BYTES);
 }
 
 /// A `LabelSelector`. An absent one passes.

@@ -8,6 +8,7 @@ pub(crate) mod labels;
 pub(crate) mod metadata;
 pub(crate) mod names;
 pub(crate) mod network;
+pub(crate) mod pem;
 mod shorthand;
 
 pub(crate) use field::{Field, Findings, Validation};

@@ -35,8 +35,13 @@ fn is_label(text: &[u8]) -> bool {
     !matches!(text, [] | [b'-', ..] | [.., b'-']) && text.iter().all(inner)
 }
 
-fn is_subdomain(text: &str) -> bool {
+pub(crate) fn is_subdomain(text: &str) -> bool {
     text.as_bytes().split(|byte| *byte == b'.').all(is_label)
+}
+
+pub(crate) fn is_c_identifier(text: &str) -> bool {
+    !matches!(text.as_bytes(), [] | [b'0'..=b'9', ..])
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn is_name_part(text: &str) -> bool {
@@ -113,4 +118,40 @@ pub(crate) fn path_segment(text: &str) -> Vec<String> {
         return vec![format!("may not be '{text}'")];
     }
     ['/', '%'].iter().filter(|sign| text.contains(**sign)).map(|sign| format!("may not contain '{sign}'")).collect()
+}
+
+/// A key of a ConfigMap or a Secret, which must do as the name of a file.
+pub(crate) fn config_key(text: &str) -> Vec<String> {
+    let has_form = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let mut all = faults(text, 253, has_form, || {
+        let rule = "a valid config key must consist of alphanumeric characters, '-', '_' or '.'";
+        pattern_message(rule, "[-._a-zA-Z0-9]+", &["key.name", "KEY_NAME", "key-name"])
+    });
+    match text {
+        "." | ".." => all.push(format!("must not be '{text}'")),
+        _ if text.starts_with("..") => all.push("must not start with '..'".into()),
+        _ => {}
+    }
+    all
+}
+
+/// A name in the DNS, of two labels or more, which may end in a dot.
+pub(crate) fn domain_name(text: &str) -> Vec<String> {
+    let text = text.strip_suffix('.').unwrap_or(text);
+    match dns_subdomain(text) {
+        faults if !faults.is_empty() => faults,
+        _ if !text.contains('.') => vec!["should be a domain with at least two segments separated by dots".into()],
+        _ => text.split('.').flat_map(dns_label).collect(),
+    }
+}
+
+/// A domain, a slash and the path of a URL, such as `example.com/ingress`.
+pub(crate) fn domain_prefixed_path(text: &str) -> Vec<String> {
+    let Some((domain, path)) = text.split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
+    else {
+        return vec!["must be a domain-prefixed path (such as \"acme.io/foo\")".into()];
+    };
+    let is_path = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte));
+    let path_fault = r"Invalid path (regex used for validation is '[A-Za-z0-9/\-._~%!$&'()*+,;=:]+')";
+    [dns_subdomain(domain), unless(is_path, path_fault)].concat()
 }

@@ -14,6 +14,13 @@ impl<'a> Field<'a> {
         self
     }
 
+    pub fn invalid_as_if(self, is_wrong: bool, shown: impl Display, detail: impl Display) -> Field<'a> {
+        if is_wrong {
+            self.invalid_as(shown, detail);
+        }
+        self
+    }
+
     pub fn forbidden_if(self, is_wrong: bool, detail: impl Display) -> Field<'a> {
         if is_wrong {
             self.forbidden(detail);
@@ -58,6 +65,16 @@ impl<'a> Field<'a> {
         if self.is_set() { self.must_be(check) } else { self }
     }
 
+    /// Wants a string from a closed set.
+    pub fn required_one_of(self, supported: &[&str]) -> Field<'a> {
+        self.required().map_or(self, |given| given.one_of(supported))
+    }
+
+    /// Checks a string against a closed set, unless it is absent.
+    pub fn may_be_one_of(self, supported: &[&str]) -> Field<'a> {
+        if self.is_set() { self.one_of(supported) } else { self }
+    }
+
     /// Checks the form of each string of a list.
     pub fn all_must_be(self, check: Check) -> Field<'a> {
         for item in self.each() {
@@ -75,8 +92,29 @@ impl<'a> Field<'a> {
     }
 }
 
-/// Lists.
+/// Lists and maps.
 impl<'a> Field<'a> {
+    /// Each item of a list, or none if it is blamed for having too many.
+    pub fn each_of_at_most(self, limit: usize) -> impl Iterator<Item = Field<'a>> {
+        self.max_items(limit).each().take(if self.items().len() > limit { 0 } else { limit })
+    }
+
+    /// Limits the keys and strings of a map, taken together.
+    pub fn max_map_bytes(self, limit: usize) -> Field<'a> {
+        if self.map().iter().map(|(key, value)| key.len() + value.str().len()).sum::<usize>() > limit {
+            self.too_long(limit);
+        }
+        self
+    }
+
+    /// A list that holds `*` can hold nothing else.
+    pub fn wildcard_alone(self, plural: &str) -> Field<'a> {
+        self.invalid_if(
+            self.items().len() > 1 && self.contains("*"),
+            format_args!("if '*' is present, must not specify other {plural}"),
+        )
+    }
+
     /// The items of a list whose string at `path` an earlier item has too. An empty path means the items themselves.
     pub fn repeats(self, path: &'static str) -> impl Iterator<Item = Field<'a>> {
         let mut seen = HashSet::new();

@@ -33,6 +33,9 @@ pub(crate) async fn handle(cluster: &Cluster, request: &Request) -> Answer {
 
 async fn dispatch(cluster: &Cluster, request: &Request, notes: &Notes) -> Result<Reply> {
     let call = &Call::new(cluster, request, resolve(cluster, request)?, notes)?;
+    if !call.kind.rules.deprecation.is_empty() {
+        call.warn(call.kind.rules.deprecation.into());
+    }
     if let Some(action) = actions::find(call) {
         return action(call).await;
     }
