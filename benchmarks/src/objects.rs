@@ -1,0 +1,94 @@
+//! The objects that every contender is given.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+/// Objects share the value of the label `shard` with this many, themselves included.
+pub const SHARD_SIZE: usize = 10;
+
+/// A resource, and an object of it.
+pub struct Sample {
+    pub kind: &'static str,
+    /// The collection in the namespace `default`.
+    pub path: &'static str,
+    object: Value,
+}
+
+impl Sample {
+    /// About 2 KB, before defaults and managedFields.
+    pub fn pod() -> Result<Sample> {
+        let object = serde_json::from_str(include_str!("../objects/pod.json"))?;
+        Ok(Sample { kind: "Pod", path: "/api/v1/namespaces/default/pods", object })
+    }
+
+    pub fn deployment() -> Result<Sample> {
+        let pod = Sample::pod()?.object;
+        let object = json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"labels": {"app": "orders"}},
+            "spec": {
+                "replicas": 3,
+                "selector": {"matchLabels": {"app": "orders"}},
+                "template": {"metadata": pod["metadata"], "spec": pod["spec"]},
+            },
+        });
+        Ok(Sample { kind: "Deployment", path: "/apis/apps/v1/namespaces/default/deployments", object })
+    }
+
+    /// An object of [`pool_definition`].
+    pub fn pool() -> Sample {
+        let members: Value = (0..40).map(|index| json!({"name": format!("member-{index}"), "zone": "east"})).collect();
+        let spec = json!({"max": 5, "leader": "member-7", "members": members});
+        let object = json!({"apiVersion": "bench.example/v1", "kind": "Pool", "spec": spec});
+        Sample { kind: "Pool", path: "/apis/bench.example/v1/namespaces/default/pools", object }
+    }
+
+    pub fn numbered(&self, number: usize) -> Value {
+        let mut object = self.object.clone();
+        object["metadata"]["name"] = name(number).into();
+        object["metadata"]["namespace"] = "default".into();
+        object["metadata"]["labels"]["shard"] = (number / SHARD_SIZE).to_string().into();
+        object
+    }
+
+    /// What a manager applies to change one annotation of [`Sample::numbered`].
+    pub fn applied(&self, number: usize) -> Value {
+        let mut object = self.numbered(number);
+        object["metadata"]["annotations"]["applied"] = "yes".into();
+        object
+    }
+}
+
+/// All names are equally long.
+pub fn name(number: usize) -> String {
+    format!("object-{number:07}")
+}
+
+/// A merge patch that changes one annotation.
+pub fn patch(number: usize) -> Value {
+    json!({"metadata": {"annotations": {"patched": number.to_string()}}})
+}
+
+/// A CRD with defaults and five CEL rules.
+pub fn pool_definition() -> Result<Value> {
+    Ok(serde_saphyr::from_str(include_str!("../objects/pools.yaml"))?)
+}
+
+/// The CRDs in the YAML files of `folder`, or else [`pool_definition`].
+pub fn definitions(folder: Option<&Path>) -> Result<Vec<Value>> {
+    let Some(folder) = folder else { return Ok(vec![pool_definition()?]) };
+    let mut definitions = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "yaml") {
+            let options = serde_saphyr::options! { budget: None, strict_booleans: true };
+            definitions.extend(serde_saphyr::from_multiple_with_options::<Value>(&fs::read_to_string(path)?, options)?);
+        }
+    }
+    definitions.retain(|document| document["kind"] == "CustomResourceDefinition");
+    ensure!(!definitions.is_empty(), "{} holds no CRDs", folder.display());
+    Ok(definitions)
+}
