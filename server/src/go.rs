@@ -88,6 +88,12 @@ pub(crate) fn json_type(value: &Value) -> &'static str {
     }
 }
 
+/// An object's `GroupVersionKind`, such as `apps/v1, Kind=Deployment` or `/v1, Kind=Pod`.
+pub(crate) fn type_of(object: &Value) -> String {
+    let (group, version) = crate::resource::split_api_version(object.get("apiVersion").str());
+    format!("{group}/{version}, Kind={}", object.get("kind").str())
+}
+
 /// `%T` of a value that was decoded without a type.
 pub(crate) fn type_name(value: &Value) -> &'static str {
     match value {

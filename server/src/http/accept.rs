@@ -76,6 +76,9 @@ impl Accepted {
 
     fn from_range(range: &Range<'_>, request: &Request, kind: &Kind) -> Option<Accepted> {
         let media = range.media().filter(|media| *media != Media::Yaml || request.verb != Verb::Watch)?;
+        if range.parameter("stream").is_some_and(|stream| stream != "watch") {
+            return None;
+        }
         let (shape, meta_version) = match ["as", "g", "v"].map(|name| range.parameter(name)) {
             [None, None, None] => (Shape::Whole, ""),
             [Some(shape), Some("meta.k8s.io"), Some(version)] => (

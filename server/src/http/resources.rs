@@ -9,7 +9,10 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::percent_decode_str;
 
 use super::{Caller, accept::Accepted, page_not_found, render::Renderer};
-use crate::{ApiError, Body, Media, Origin, Query, Request, Result, Str, Verb, verbs};
+use crate::{
+    ApiError, Body, Media, Origin, Query, Request, Result, Str, Verb, go::quote, validation::formats::go_duration,
+    verbs,
+};
 
 const MAX_BODY_BYTES: usize = 3 << 20;
 
@@ -67,6 +70,10 @@ fn read_head(parts: &Parts, caller: &Caller) -> Result<Request> {
         _ => return Err(ApiError::no_such_path()),
     };
     let query = Query::parse(parts.uri.query().unwrap_or_default());
+    if let Some(timeout) = query.get("timeout").filter(|text| !text.is_empty() && go_duration(text).is_none()) {
+        let why = format!("invalid timeout specified in the request URL - time: invalid duration {}", quote(timeout));
+        return Err(ApiError::bad_request(why));
+    }
     let verb = match (&parts.method, name.is_empty()) {
         (&Method::GET, _) if has_watch_prefix => Verb::Watch,
         _ if has_watch_prefix => return Err(ApiError::method_not_allowed()),

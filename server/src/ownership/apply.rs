@@ -1,7 +1,8 @@
 //! Server-side apply.
 
 use super::{
-    MANAGED_FIELDS, Writer, check,
+    MANAGED_FIELDS, Writer,
+    check::{Duplicates, check},
     diff::{Changes, claimed_by},
     entries::{Entries, Entry, Operation},
     last_applied::{self, KUBECTL},
@@ -11,7 +12,7 @@ use super::{
     without_identity,
 };
 use crate::{
-    ApiError, Cause, Result,
+    ApiError, Cause, Result, go,
     schema::{Presence, Schema, Shape},
     value::{Map, Value},
 };
@@ -54,10 +55,8 @@ fn check_configuration(writer: &Writer<'_>, applied: &Value) -> Result<()> {
     if let Value::List(_) = applied.at(MANAGED_FIELDS) {
         return Err(ApiError::bad_request("metadata.managedFields must be nil"));
     }
-    check::check(applied, writer.schema).map_err(|faults| {
-        let slash = if writer.api_version.contains('/') { "" } else { "/" };
-        let (namespace, name, kind) = (applied.namespace(), applied.name(), applied.get("kind").str());
-        let subject = format!("{namespace}/{name}; {slash}{}, Kind={kind}", writer.api_version);
+    check(applied, writer.schema, Duplicates::Refused).map_err(|faults| {
+        let subject = format!("{}/{}; {}", applied.namespace(), applied.name(), go::type_of(applied));
         ApiError::plain(format_args!("failed to create typed patch object ({subject}): {faults}"))
     })
 }

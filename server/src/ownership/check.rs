@@ -1,4 +1,4 @@
-//! Whether an applied configuration fits its schema. Unlike decoding, this tolerates no unknown field.
+//! Whether ownership can make sense of an object. Unlike decoding, this tolerates no unknown field.
 
 use std::collections::HashSet;
 
@@ -9,38 +9,57 @@ use crate::{
     value::{Map, Value, json::MAX_REMARKS},
 };
 
-/// Says what is wrong with `configuration`, if anything.
-pub(super) fn check(configuration: &Value, schema: &Schema) -> Result<(), String> {
-    let mut faults = Faults(Vec::new());
-    faults.visit(configuration, schema);
-    match faults.0.as_slice() {
+/// Whether two items of a list may have one key. An object may hold such items, but nobody can apply them.
+#[derive(PartialEq)]
+pub(super) enum Duplicates {
+    Allowed,
+    Refused,
+}
+
+/// Says what is wrong with `object`, if anything.
+pub(super) fn check(object: &Value, schema: &Schema, duplicates: Duplicates) -> Result<(), String> {
+    let mut walk = Walk { faults: Vec::new(), duplicates, is_open: false };
+    walk.visit(object, schema);
+    match walk.faults.as_slice() {
         [] => Ok(()),
         [only] => Err(only.clone()),
         several => Err(format!("errors:\n  {}", several.join("\n  "))),
     }
 }
 
-/// Each fault gains its path on the way back up, so a sound configuration builds none.
-struct Faults(Vec<String>);
+struct Walk {
+    /// Each gains its path on the way back up, so a sound object builds none.
+    faults: Vec<String>,
+    duplicates: Duplicates,
+    /// Whether an enclosing object preserves unknown fields. They then pass at any depth, to be pruned later.
+    is_open: bool,
+}
 
-impl Faults {
+impl Walk {
     fn add(&mut self, fault: String) {
-        if self.0.len() < MAX_REMARKS {
-            self.0.push(fault);
+        if self.faults.len() < MAX_REMARKS {
+            self.faults.push(fault);
         }
     }
 
     fn visit_at(&mut self, value: &Value, schema: &Schema, step: impl Fn() -> String) {
-        let known = self.0.len();
+        let known = self.faults.len();
         self.visit(value, schema);
-        for fault in &mut self.0[known..] {
+        for fault in &mut self.faults[known..] {
             fault.insert_str(0, &step());
         }
     }
 
     fn visit(&mut self, value: &Value, schema: &Schema) {
         match (&schema.shape, value) {
-            (Shape::Object(object), Value::Map(members)) => self.visit_members(members, object),
+            (Shape::Object(object), Value::Map(members)) => {
+                let was_open = self.is_open;
+                let preserves = object.additional.as_ref().is_some_and(|others| matches!(others.shape, Shape::Any));
+                self.is_open = schema.custom && (was_open || preserves);
+                self.visit_members(members, object);
+                self.is_open = was_open;
+            }
+            (Shape::IntOrString, _) if schema.custom => {}
             (Shape::List(list), Value::List(items)) => self.visit_items(items, list),
             (shape, _) => {
                 if let Some(fault) = mismatch(shape, value) {
@@ -54,7 +73,7 @@ impl Faults {
         for (key, member) in members {
             match object.property(key).map(|property| &property.schema).or(object.additional.as_ref()) {
                 Some(schema) => self.visit_at(member, schema, || format!(".{key}")),
-                None if object.properties.is_empty() => {}
+                None if self.is_open || object.properties.is_empty() => {}
                 None => return self.add(format!(".{key}: field not declared in schema")),
             }
         }
@@ -71,7 +90,7 @@ impl Faults {
                 Ok(step) => step,
                 Err(why) => return self.add(format!(": element {index}: {why}")),
             };
-            if items.len() > 1 && !seen.insert(step.clone()) {
+            if self.duplicates == Duplicates::Refused && items.len() > 1 && !seen.insert(step.clone()) {
                 self.add(format!(": duplicate entries for key {}", step::print(&step)));
             }
             self.visit_at(item, &list.items, || step::print(&step));

@@ -1,7 +1,8 @@
 //! The annotation of client-side apply, which lets kubectl move an object to server-side apply and back.
 
 use super::{
-    Writer, check,
+    Writer,
+    check::{Duplicates, check},
     diff::{Changes, claimed_by},
     layout::Layout,
     set::FieldSet,
@@ -24,7 +25,7 @@ pub(super) fn unchanged_fields(writer: &Writer<'_>, live: &Value) -> FieldSet {
     let last = json::parse(live.at(ANNOTATIONS).get(ANNOTATION).str().as_bytes()).unwrap_or_default();
     if last.get("apiVersion") != writer.api_version
         || last.get("kind").is_empty()
-        || check::check(&last, writer.schema).is_err()
+        || check(&last, writer.schema, Duplicates::Refused).is_err()
     {
         return FieldSet::default();
     }

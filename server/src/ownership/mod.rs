@@ -14,6 +14,7 @@ mod step;
 use std::{collections::BTreeMap, sync::LazyLock};
 
 pub(crate) use apply::apply;
+use check::{Duplicates, check};
 use diff::Changes;
 use entries::{Entries, Entry, Operation};
 use layout::Layout;
@@ -52,6 +53,10 @@ pub(crate) fn record_update(writer: &Writer<'_>, live: &Value, new: &mut Value) 
     // An object that has lost its entries is not tracked again until someone applies it.
     if !entries.0.is_empty() || live.uid().is_empty() {
         writer.update(&mut entries, live, new);
+        // A CRD can declare what has no paths, such as a set of maps.
+        if writer.schema.custom && check(new, writer.schema, Duplicates::Allowed).is_err() {
+            entries.0.clear();
+        }
     }
     new.set(MANAGED_FIELDS, entries.write());
 }

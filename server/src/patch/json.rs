@@ -15,7 +15,7 @@ use serde_json::Value as Json;
 use super::rejected;
 use crate::{
     ApiError, Result, go,
-    value::{MAX_DEPTH, Map, Value},
+    value::{MAX_DEPTH, Map, Value, json::MAX_REMARKS},
 };
 
 const MAX_OPERATIONS: usize = 10_000;
@@ -37,6 +37,15 @@ pub(crate) fn apply(original: &Value, operations: &Value) -> Result<Value> {
         run.perform(operation).ok_or_else(rejected)?;
     }
     reach.graft(original, run.document)
+}
+
+/// The paths of the members that no operation has, such as `[0].val`.
+pub(crate) fn unknown_fields(operations: &Value) -> impl Iterator<Item = String> {
+    let unknown = operations.items().iter().enumerate().flat_map(|(index, operation)| {
+        let keys = operation.map().keys().filter(|key| !matches!(key.as_str(), "op" | "path" | "from" | "value"));
+        keys.map(move |key| format!("[{index}].{key}"))
+    });
+    unknown.take(MAX_REMARKS)
 }
 
 fn check_shape(operations: &Value) -> Result<()> {

@@ -100,7 +100,7 @@ fn set_orders<'a>(members: &mut Members, changes: &'a Map, schema: &Schema) -> R
             }
         };
         if check_item_types(stored.unwrap_or_default(), change.unwrap_or_default())?.is_none() {
-            return Err(ApiError::plain("no elements in any of the given lists"));
+            return Err(ApiError::plain("no elements in any of the given slices"));
         }
         members.insert(name.into(), merge_key.arrange(items, order, &former)?);
         ordered.insert(name);

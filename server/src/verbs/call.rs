@@ -134,9 +134,13 @@ impl<'a> Call<'a> {
         let has_unlike_versions = !self.kind.is_custom() && std::ptr::eq(form, &*self.kind.form);
         let convert = |object: &Value, api_version: &str| -> Option<(Value, SchemaRef)> {
             let registry = self.cluster.registry();
-            let target =
-                registry.versions_of(&self.kind.collection).find(|kind| kind.form.api_version == api_version)?;
-            let converted = super::views::convert_built_in(object.clone(), Some(&self.kind), target).ok()?;
+            let find = |api_version: &str| {
+                let mut versions = registry.versions_of(&self.kind.collection);
+                versions.find(|kind| kind.form.api_version == api_version).map(|kind| &**kind)
+            };
+            let target = find(api_version)?;
+            let converted =
+                super::views::convert_built_in(object.clone(), find(object.get("apiVersion").str()), target).ok()?;
             Some((converted, target.form.schema.clone()))
         };
         track(&Writer {

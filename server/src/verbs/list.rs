@@ -48,6 +48,9 @@ impl Selection {
         let labels = query.text("labelSelector").parse()?;
         let mut fields = FieldSelector::parse(query.text("fieldSelector"), &call.kind)?;
         if !request.name.is_empty() {
+            if !fields.is_empty() && fields.required_name() != Some(&request.name) {
+                return Err(ApiError::bad_request("fieldSelector metadata.name doesn't match requested name"));
+            }
             fields.require_name(&request.name);
         }
         query.int("limit").and(query.int("timeoutSeconds"))?;
@@ -162,6 +165,9 @@ fn check_reached(call: &Call<'_>, asked: Option<Revision>) -> Result<()> {
 }
 
 pub(super) async fn get(call: &Call<'_>) -> Result<Reply> {
+    if call.request.query.flag("export") == Some(true) {
+        return Err(ApiError::bad_request("the export parameter, deprecated since v1.14, is no longer supported"));
+    }
     check_reached(call, asked_revision(call).map_err(ApiError::plain)?)?;
     let object = views::read(call, &call.current().ok_or_else(|| call.not_found())?).await?;
     match &call.kind.scale {

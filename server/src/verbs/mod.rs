@@ -22,7 +22,7 @@ pub(crate) use decode::go_package;
 pub use list::Page;
 pub use watch::{Event, Watch};
 
-use crate::{Answer, ApiError, Cluster, Reply, Request, Result, Verb, kinds::Kind};
+use crate::{Answer, ApiError, Cluster, Reply, Request, Result, Verb, go::quote, kinds::Kind, validation::names};
 
 /// Answers one request.
 pub(crate) async fn handle(cluster: &Cluster, request: &Request) -> Answer {
@@ -36,6 +36,7 @@ async fn dispatch(cluster: &Cluster, request: &Request, notes: &Notes) -> Result
     if !call.kind.rules.deprecation.is_empty() {
         call.warn(call.kind.rules.deprecation.into());
     }
+    check_name(&request.name)?;
     if let Some(action) = actions::find(call) {
         return action(call).await;
     }
@@ -49,6 +50,15 @@ async fn dispatch(cluster: &Cluster, request: &Request, notes: &Notes) -> Result
         Verb::Patch => Box::pin(patch::patch(call)).await,
         Verb::Delete => Box::pin(delete::delete(call)).await,
         Verb::DeleteCollection => Box::pin(delete::delete_collection(call)).await,
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    match names::path_segment(name).as_slice() {
+        [] => Ok(()),
+        faults => {
+            Err(ApiError::bad_request(format_args!("Name parameter invalid: {}: {}", quote(name), faults.join(";"))))
+        }
     }
 }
 

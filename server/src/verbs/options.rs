@@ -79,12 +79,14 @@ fn delete_options(call: &Call<'_>) -> Result<Value> {
         return Ok(options);
     }
     let schema = catalog::schema("io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions").unwrap_or(&ANY);
-    let mut options = decode::document(call, "DeleteOptions", schema)?.value;
-    schema::conform(&mut options, schema, call.version()).map_err(ApiError::bad_request)?;
+    // Unlike a bad object, bad options are reported as the server's own failure.
+    let as_failure = |error: ApiError| if error.code == 400 { ApiError::plain(error.message) } else { error };
+    let mut options = decode::document(call, "DeleteOptions", schema).map_err(as_failure)?.value;
+    schema::conform(&mut options, schema, call.version()).map_err(ApiError::plain)?;
     options.remove("apiVersion");
     match options.remove("kind").str() {
         "" | "DeleteOptions" => Ok(options),
-        _ => Err(ApiError::bad_request("decoded object cannot be converted to DeleteOptions")),
+        kind => Err(ApiError::plain(format_args!("no kind {} is registered for version \"v1\"", go::quote(kind)))),
     }
 }
 

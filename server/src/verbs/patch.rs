@@ -5,61 +5,32 @@ use crate::{
     ApiError, Body, Cause, Media, Qualified, Reply, Result, Value,
     go::{self, quote},
     ownership, patch,
+    resource::split_api_version,
     schema::{ANY, Form},
     value::{json::Parsed, yaml},
 };
 
 pub(super) async fn patch(call: &Call<'_>) -> Result<Reply> {
     let form = &*call.form();
-    match call.request.media {
-        Media::Apply => {
-            let applied = read_configuration(call);
-            update::write(call, form, true, &|old| apply(call, form, old, applied.as_ref().map_err(Clone::clone)?))
-                .await
-        }
-        Media::StrategicPatch if !call.kind.is_custom() => merge(call, form).await,
-        Media::JsonPatch | Media::MergePatch => merge(call, form).await,
+    let is_apply = call.request.media == Media::Apply;
+    let parsed = match call.request.media {
+        Media::Apply => read_configuration(call),
+        Media::JsonPatch | Media::MergePatch => read_patch(call),
+        Media::StrategicPatch if !call.kind.is_custom() => read_patch(call),
         _ if call.kind.is_custom() => {
-            Err(decode::unsupported_media(&[Media::JsonPatch, Media::MergePatch, Media::Apply]))
+            return Err(decode::unsupported_media(&[Media::JsonPatch, Media::MergePatch, Media::Apply]));
         }
-        _ => Err(ApiError::new(415, "UnsupportedMediaType", "415: Unsupported Media Type").with_empty_details()),
-    }
-}
-
-/// Any patch but an apply. A missing object is reported before a malformed patch.
-async fn merge(call: &Call<'_>, form: &Form) -> Result<Reply> {
-    let parsed = read_patch(call);
-    let edit = |old: &Value| {
-        let Parsed { value: patch, duplicates } = parsed.as_ref().map_err(Clone::clone)?;
-        let patched = match call.request.media {
-            Media::JsonPatch => patch::json::apply(old, patch)?,
-            Media::StrategicPatch => patch::strategic::apply(old, patch, &form.schema)?,
-            _ => {
-                let mut patched = old.clone();
-                patch::merge::apply(&mut patched, patch);
-                patched
-            }
-        };
-        let refuse = |why: String| {
-            let shown =
-                if call.request.media == Media::StrategicPatch { go::print(patch) } else { patched.to_string() };
-            let message = format!("Invalid value: {}: {why}", quote(&shown));
-            let cause = Cause { reason: "FieldValueInvalid".into(), field: "patch".into(), message };
-            ApiError::invalid(Qualified { group: "", name: "" }, "", vec![cause])
-        };
-        let mut new = patched.clone();
-        decode::check_type(&new, form).map_err(|error| refuse(error.message))?;
-        let unknown = form.normalize(&mut new).map_err(refuse)?;
-        decode::remark_on_fields(call, duplicates.clone(), &unknown).map_err(refuse)?;
-        if !form.schema.custom {
-            form.stamp(&mut new);
-        }
-        call.as_writer(form, |writer| ownership::record_update(writer, old, &mut new));
+        _ => return Err(ApiError::new(415, "UnsupportedMediaType", "415: Unsupported Media Type").with_empty_details()),
+    };
+    // A missing object is reported before a malformed patch.
+    let patched = |old: &Value| {
+        let parsed = parsed.as_ref().map_err(Clone::clone)?;
+        let mut new = if is_apply { apply(call, form, old, parsed)? } else { edit(call, form, old, parsed)? };
         decode::check_identity(call, &mut new)?;
         decode::drop_repeated_owners(call, &mut new);
         Ok(new)
     };
-    update::write(call, form, false, &edit).await
+    update::write(call, form, is_apply, &patched).await
 }
 
 fn read_patch(call: &Call<'_>) -> Result<Parsed> {
@@ -68,49 +39,106 @@ fn read_patch(call: &Call<'_>) -> Result<Parsed> {
         Media::StrategicPatch => ApiError::bad_request(why),
         _ => ApiError::bad_request(format_args!("error decoding patch: {why}")),
     };
-    let parsed = match &call.request.body {
+    let mut parsed = match &call.request.body {
         Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
         Body::Bytes(bytes) => decode::parse_json(bytes, &ANY).map_err(refuse)?,
     };
-    if media != Media::JsonPatch && parsed.value.as_map().is_none() {
-        let found = go::json_type(&parsed.value);
-        return Err(refuse(format!("json: cannot unmarshal {found} into Go value of type map[string]interface {{}}")));
+    match (media, &parsed.value) {
+        (Media::JsonPatch, operations) => {
+            let unknown = patch::json::unknown_fields(operations).map(|path| format!("unknown field {}", quote(&path)));
+            parsed.duplicates.extend(unknown);
+            parsed.duplicates.iter_mut().for_each(|remark| remark.insert_str(0, "json patch "));
+        }
+        (Media::MergePatch, Value::Null) => return Err(ApiError::bad_request("Invalid JSON Patch")),
+        (_, patch) => expect_map(patch).map_err(refuse)?,
     }
     Ok(parsed)
 }
 
-fn read_configuration(call: &Call<'_>) -> Result<Value> {
-    let bytes = match &call.request.body {
-        Body::Value(value) => return Ok(value.clone()),
-        Body::Bytes(bytes) => bytes,
-    };
-    // Clients send JSON, which reads the same, and several times faster, as itself.
-    if let Ok(Parsed { value, duplicates }) = decode::parse_json(bytes, &ANY)
-        && duplicates.is_empty()
-    {
-        return Ok(value);
+fn expect_map(body: &Value) -> Result<(), String> {
+    match body {
+        Value::Map(_) | Value::Null => Ok(()),
+        _ => Err(format!(
+            "json: cannot unmarshal {} into Go value of type map[string]interface {{}}",
+            go::json_type(body)
+        )),
     }
-    let refuse = |how: &str, why: String| {
-        ApiError::bad_request(format_args!("error {how} YAML: error converting YAML to JSON: {why}"))
-    };
-    let Parsed { value, duplicates } =
-        yaml::parse_request(bytes).map_err(|error| refuse("decoding", error.to_string()))?;
-    let listed = format!("yaml: unmarshal errors:\n  {}", duplicates.join("\n  "));
-    decode::remark_on_fields(call, duplicates, &[]).map_err(|_| refuse("strict decoding", listed))?;
-    Ok(value)
 }
 
-fn apply(call: &Call<'_>, form: &Form, old: &Value, applied: &Value) -> Result<Value> {
+/// Any patch but an apply.
+fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplicates }: &Parsed) -> Result<Value> {
+    let is_strategic = call.request.media == Media::StrategicPatch;
+    let patched = match call.request.media {
+        Media::JsonPatch => patch::json::apply(old, patch)?,
+        Media::StrategicPatch => patch::strategic::apply(old, patch, &form.schema)?,
+        _ => {
+            let mut patched = old.clone();
+            patch::merge::apply(&mut patched, patch);
+            patched
+        }
+    };
+    let refuse = |why: String| {
+        let shown = if is_strategic { go::print(patch) } else { go::marshal(&patched, &ANY) };
+        let message = format!("Invalid value: {}: {why}", quote(&shown));
+        let cause = Cause { reason: "FieldValueInvalid".into(), field: "patch".into(), message };
+        ApiError::invalid(Qualified { group: "", name: "" }, "", vec![cause])
+    };
+    let mut new = patched.clone();
+    if !is_strategic {
+        decode::check_type(&new, form).map_err(|error| refuse(error.message))?;
+    }
+    let unknown = form.normalize(&mut new).map_err(refuse)?;
+    decode::remark_on_fields(call, duplicates.clone(), &unknown).map_err(refuse)?;
+    if !form.schema.custom {
+        form.stamp(&mut new);
+    }
+    call.as_writer(form, |writer| ownership::record_update(writer, old, &mut new));
+    Ok(new)
+}
+
+fn read_configuration(call: &Call<'_>) -> Result<Parsed> {
+    let parsed = match &call.request.body {
+        Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
+        // Clients send JSON, which reads the same, and several times faster, as itself.
+        Body::Bytes(bytes) => match decode::parse_json(bytes, &ANY) {
+            Ok(parsed) if parsed.duplicates.is_empty() => parsed,
+            _ => yaml::parse_request(bytes).map_err(|why| {
+                ApiError::bad_request(format_args!("error decoding YAML: error converting YAML to JSON: {why}"))
+            })?,
+        },
+    };
+    expect_map(&parsed.value).map_err(|why| {
+        ApiError::bad_request(format_args!("error decoding YAML: error unmarshaling JSON: while decoding JSON: {why}"))
+    })?;
+    Ok(parsed)
+}
+
+fn apply(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: applied, duplicates }: &Parsed) -> Result<Value> {
+    let (api_version, kind) = (applied.get("apiVersion").str(), applied.get("kind").str());
+    if kind != form.kind || split_api_version(api_version) != split_api_version(&form.api_version) {
+        return Err(ApiError::bad_request(format_args!("invalid object type: {}", go::type_of(applied))));
+    }
     let live = if old.is_set() { old } else { form.empty() };
     let force = call.options.sent.get("force").is_true();
     let mut new = call.as_writer(form, |writer| ownership::apply(writer, live, applied, force))?;
-    form.normalize(&mut new)
-        .map_err(|why| ApiError::plain(format_args!("failed to convert to proper version: {why}")))?;
+    form.stamp(&mut new);
+    form.normalize(&mut new).map_err(|why| {
+        let (namespace, name, kind) = (applied.namespace(), applied.name(), go::type_of(applied));
+        ApiError::plain(format_args!(
+            "failed to convert new object ({namespace}/{name}; {kind}) to proper version: \
+             unable to convert unstructured object to {kind}: {why}"
+        ))
+    })?;
+    decode::remark_on_fields(call, duplicates.clone(), &[]).map_err(|_| {
+        ApiError::bad_request(format_args!(
+            "error strict decoding YAML: error converting YAML to JSON: yaml: unmarshal errors:\n  {}",
+            duplicates.join("\n  ")
+        ))
+    })?;
     if old.is_null() && !new.uid().is_empty() {
         let why =
             format!("uid mismatch: the provided object specified uid {}, and no existing object was found", new.uid());
         return Err(ApiError::conflict(call.kind.group_resource(), &call.request.name, why));
     }
-    decode::check_identity(call, &mut new)?;
     Ok(new)
 }

@@ -1,6 +1,6 @@
 //! The scale subresource: a `Scale` that shows an object's replicas, and writes them back.
 
-use super::{Call, update};
+use super::Call;
 use crate::{
     ApiError, LabelSelector, Qualified, Result, Value,
     kinds::ScalePaths,
@@ -48,7 +48,10 @@ pub(super) fn absorb(call: &Call<'_>, paths: &ScalePaths, old: &Value, scale: &V
         return Err(ApiError::invalid(Qualified { group: "autoscaling", name: "Scale" }, old.name(), findings.causes));
     }
     if !scale.uid().is_empty() && scale.uid() != old.uid() {
-        return Err(update::wrong_uid(call, scale.uid(), old.uid()));
+        let resource = Qualified { group: &call.kind.group, name: &format!("{}/scale", call.kind.plural) };
+        let why =
+            format!("Precondition failed: UID in precondition: {}, UID in object meta: {}", scale.uid(), old.uid());
+        return Err(ApiError::conflict(resource, old.name(), why));
     }
     let [before, after] = [old, scale].map(|object| object.at("metadata.managedFields"));
     let owners = ownership::from_scale(before, after, &replicas_path(paths), &call.kind.form.api_version);
