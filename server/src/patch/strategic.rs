@@ -145,7 +145,9 @@ fn delete_from_lists(members: &mut Members, changes: &Map) -> Result<()> {
         match (members.get_mut(name), unwanted) {
             (_, Value::Null) => drop(members.remove(name)),
             (Some(Value::List(items)), Value::List(unwanted)) => {
-                check_item_types(items, unwanted)?;
+                if let Some(Value::Map(_)) = check_item_types(items, unwanted)? {
+                    continue;
+                }
                 let unwanted = MergeKey(None).positions(unwanted);
                 items.retain(|item| !unwanted.contains_key(&MergeKey(None).of(item)));
             }

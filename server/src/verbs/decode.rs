@@ -39,7 +39,8 @@ pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema) -> Result<P
     };
     let parsed = match call.request.media {
         Media::Json => {
-            parse_json(bytes, schema).map_err(|why| format!("couldn't get version/kind; json parse error: {why}"))
+            let repeats = if schema.custom { Repeats::Replace } else { Repeats::Merge };
+            parse_json(bytes, repeats).map_err(|why| format!("couldn't get version/kind; json parse error: {why}"))
         }
         Media::Yaml => yaml::parse_request(bytes).map_err(|error| error.to_string()),
         Media::Protobuf if !schema.custom => {
@@ -56,8 +57,7 @@ pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema) -> Result<P
 }
 
 /// JSON, with its repeated keys worded as remarks.
-pub(super) fn parse_json(bytes: &[u8], schema: &Schema) -> Result<Parsed, String> {
-    let repeats = if schema.custom { Repeats::Replace } else { Repeats::Merge };
+pub(super) fn parse_json(bytes: &[u8], repeats: Repeats) -> Result<Parsed, String> {
     let mut parsed = json::parse_request(bytes, repeats).map_err(|error| go::json_fault(bytes, &error))?;
     parsed.duplicates.iter_mut().for_each(|path| *path = format!("duplicate field {}", quote(path)));
     Ok(parsed)

@@ -7,7 +7,10 @@ use crate::{
     ownership, patch,
     resource::split_api_version,
     schema::{ANY, Form},
-    value::{json::Parsed, yaml},
+    value::{
+        json::{self, Parsed, Repeats},
+        yaml,
+    },
 };
 
 pub(super) async fn patch(call: &Call<'_>) -> Result<Reply> {
@@ -41,7 +44,7 @@ fn read_patch(call: &Call<'_>) -> Result<Parsed> {
     };
     let mut parsed = match &call.request.body {
         Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
-        Body::Bytes(bytes) => decode::parse_json(bytes, &ANY).map_err(refuse)?,
+        Body::Bytes(bytes) => decode::parse_json(bytes, Repeats::Replace).map_err(refuse)?,
     };
     match (media, &parsed.value) {
         (Media::JsonPatch, operations) => {
@@ -51,6 +54,9 @@ fn read_patch(call: &Call<'_>) -> Result<Parsed> {
         }
         (Media::MergePatch, Value::Null) => return Err(ApiError::bad_request("Invalid JSON Patch")),
         (_, patch) => expect_map(patch).map_err(refuse)?,
+    }
+    if media == Media::StrategicPatch {
+        make_whole_numbers_integers(&mut parsed.value);
     }
     Ok(parsed)
 }
@@ -97,10 +103,10 @@ fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplic
 }
 
 fn read_configuration(call: &Call<'_>) -> Result<Parsed> {
-    let parsed = match &call.request.body {
+    let mut parsed = match &call.request.body {
         Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
         // Clients send JSON, which reads the same, and several times faster, as itself.
-        Body::Bytes(bytes) => match decode::parse_json(bytes, &ANY) {
+        Body::Bytes(bytes) => match decode::parse_json(bytes, Repeats::Replace) {
             Ok(parsed) if parsed.duplicates.is_empty() => parsed,
             _ => yaml::parse_request(bytes).map_err(|why| {
                 ApiError::bad_request(format_args!("error decoding YAML: error converting YAML to JSON: {why}"))
@@ -110,7 +116,24 @@ fn read_configuration(call: &Call<'_>) -> Result<Parsed> {
     expect_map(&parsed.value).map_err(|why| {
         ApiError::bad_request(format_args!("error decoding YAML: error unmarshaling JSON: while decoding JSON: {why}"))
     })?;
+    make_whole_numbers_integers(&mut parsed.value);
     Ok(parsed)
+}
+
+/// A strategic patch or an apply may give `80.0` for an integer, since the real server decodes them twice.
+fn make_whole_numbers_integers(body: &mut Value) {
+    fn has_float(value: &Value) -> bool {
+        match value {
+            Value::List(items) => items.iter().any(has_float),
+            Value::Map(members) => members.values().any(has_float),
+            scalar => matches!(scalar, Value::Float(_)),
+        }
+    }
+    if has_float(body)
+        && let Ok(reread) = json::parse(&json::to_vec(body))
+    {
+        *body = reread;
+    }
 }
 
 fn apply(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: applied, duplicates }: &Parsed) -> Result<Value> {
