@@ -9,13 +9,16 @@ use std::{
 
 use anyhow::{Context, Result};
 
-/// Runs the command `words` against the cluster of `kubeconfig`. The status is the one that a shell would report.
-pub async fn run(words: &[OsString], kubeconfig: &Path) -> Result<ExitCode> {
+/// Runs the command `words` against the cluster of `kubeconfig`, or ours. The status is the one that a shell would report.
+pub async fn run(words: &[OsString], kubeconfig: Option<&Path>) -> Result<ExitCode> {
     let (program, arguments) = words.split_first().context("no command to run")?;
     let mut command = Command::new(program);
-    command.args(arguments).env("KUBECONFIG", kubeconfig);
-    // On a CI runner inside a cluster, these would lead a client to that cluster.
-    command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
+    command.args(arguments);
+    if let Some(kubeconfig) = kubeconfig {
+        command.env("KUBECONFIG", kubeconfig);
+        // On a CI runner inside a cluster, these would lead a client to that cluster.
+        command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("KUBERNETES_SERVICE_PORT");
+    }
     let status = tokio::task::spawn_blocking(move || supervise(command)).await?.unwrap_or_else(|error| {
         eprintln!("kubefake: cannot run {}: {error}", program.display());
         if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }

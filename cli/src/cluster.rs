@@ -3,6 +3,8 @@
 use anyhow::Result;
 use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options};
 
+use crate::load::{LoadArguments, refusal, warn};
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArguments {
@@ -15,11 +17,20 @@ pub struct ClusterArguments {
     /// Make UIDs and generated names repeatable
     #[arg(long, value_name = "N", env = "KUBEFAKE_SEED")]
     seed: Option<u64>,
+    #[command(flatten)]
+    pub load: LoadArguments,
 }
 
 impl ClusterArguments {
+    /// The cluster with its fixtures.
     pub fn build(&self) -> Result<Cluster> {
+        let cluster = self.empty();
+        warn(&self.load.fixtures()?.load(&cluster).map_err(refusal)?.warnings);
+        Ok(cluster)
+    }
+
+    pub fn empty(&self) -> Cluster {
         let (version, controllers, seed) = (self.kubernetes_version, self.controllers, self.seed);
-        Ok(Cluster::new(Options { version, controllers, seed, ..Options::default() }))
+        Cluster::new(Options { version, controllers, seed, ..Options::default() })
     }
 }

@@ -1,8 +1,11 @@
 //! The `kubefake` command. Each subcommand is a module with its `Arguments` and a function `run`.
 
+mod capture;
 mod child;
 mod cluster;
 mod kubeconfig;
+mod load;
+mod replay;
 mod run;
 mod serve;
 mod shutdown;
@@ -34,6 +37,12 @@ enum Command {
     Serve(serve::Arguments),
     /// Run a command against a fresh cluster, and exit with its status
     Run(run::Arguments),
+    /// Write the objects of any cluster as YAML that --load reads
+    Snapshot(capture::Arguments),
+    /// Write the objects of any cluster, and then every change to them
+    Record(capture::RecordArguments),
+    /// Serve the starting state of a recording, and play its changes
+    Replay(replay::Arguments),
 }
 
 impl Command {
@@ -41,6 +50,9 @@ impl Command {
         match self {
             Command::Serve(arguments) => serve::run(arguments).await,
             Command::Run(arguments) => run::run(arguments).await,
+            Command::Snapshot(arguments) => capture::snapshot(arguments).await,
+            Command::Record(arguments) => capture::record(arguments).await,
+            Command::Replay(arguments) => replay::run(arguments).await,
         }
     }
 }

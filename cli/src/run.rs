@@ -19,5 +19,5 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let endpoint = Endpoint::start(arguments.cluster.build()?, Settings::default())?;
     let kubeconfig = KubeconfigFile::temporary(endpoint.kubeconfig())?;
-    child::run(&arguments.command, kubeconfig.path()).await
+    child::run(&arguments.command, Some(kubeconfig.path())).await
 }

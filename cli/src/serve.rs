@@ -53,6 +53,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 impl EndpointArguments {
     /// Serves `cluster`, and says how to reach it, until the result is dropped.
     pub fn serve(self, cluster: Cluster) -> Result<(Endpoint, KubeconfigFile)> {
+        let (endpoint, file) = self.start(cluster)?;
+        eprintln!("kubefake: serving on {}", endpoint.kubeconfig().server);
+        println!("export KUBECONFIG={}", shlex::try_quote(&file.path().to_string_lossy())?);
+        Ok((endpoint, file))
+    }
+
+    /// Serves `cluster` without a word.
+    pub fn start(self, cluster: Cluster) -> Result<(Endpoint, KubeconfigFile)> {
         let security = match (self.token, self.insecure_http) {
             (None, false) => Security::RandomToken,
             (Some(token), false) => Security::Token(token),
@@ -66,8 +74,6 @@ impl EndpointArguments {
             Some(path) => KubeconfigFile::at(path, endpoint.kubeconfig())?,
             None => KubeconfigFile::temporary(endpoint.kubeconfig())?,
         };
-        eprintln!("kubefake: serving on {}", endpoint.kubeconfig().server);
-        println!("export KUBECONFIG={}", shlex::try_quote(&file.path().to_string_lossy())?);
         Ok((endpoint, file))
     }
 }

@@ -34,15 +34,16 @@ pub mod value;
 mod verbs;
 mod version;
 
+pub use catalog::is_built_in_group;
 pub use cluster::{Cluster, Controllers, Options, Snapshot};
 pub use error::{ApiError, Cause, Details, Qualified, Result};
 pub use request::{Answer, Body, Media, Origin, Payload, Query, Reply, Request};
 pub use resource::Verb;
 pub use selector::LabelSelector;
-pub use store::{Revision, Stored};
+pub use store::{Revision, Stored, Watcher};
 pub use user::User;
 pub use value::{Map, Str, Value};
-pub use verbs::{Event, Page, Watch};
+pub use verbs::{Event, Page, Remark, Seed, Seeded, Watch};
 pub use version::{KubernetesVersion, UnknownVersion};
 
 pub use self::http::{Caller, router};

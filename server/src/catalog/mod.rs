@@ -5,6 +5,7 @@
 mod resources;
 mod types;
 
+pub use resources::is_built_in_group;
 pub(crate) use resources::{optional_resources, priorities, resources, storage_version_hash};
 pub(crate) use types::{kind_schema, schema};
 

@@ -38,6 +38,11 @@ fn facts_of(api_version: &str, plural: Option<&str>) -> Option<&'static str> {
     resources.find(|(name, _)| *name == plural).map(|(_, facts)| facts)
 }
 
+/// Whether any covered version of Kubernetes has this API group without a CRD or an extension server.
+pub fn is_built_in_group(group: &str) -> bool {
+    parts(TABLE, b'\n').any(|line| !line.starts_with(' ') && split_api_version(line).0 == group)
+}
+
 fn read(version: KubernetesVersion, optional: bool) -> Vec<Resource> {
     let mut resources: Vec<Resource> = Vec::new();
     let mut api_version = "";

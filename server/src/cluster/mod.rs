@@ -4,7 +4,13 @@ mod lookup;
 mod options;
 mod snapshot;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -18,7 +24,7 @@ use crate::{
     controllers::{self, Agenda},
     ids::Ids,
     kinds::Registry,
-    store::{Revision, Store},
+    store::{Revision, Store, Watcher},
     verbs,
 };
 
@@ -41,6 +47,7 @@ struct Parts {
     surroundings: RwLock<Surroundings>,
     ids: Mutex<Ids>,
     agenda: Agenda,
+    requests: AtomicU64,
 }
 
 /// What a snapshot holds besides the objects.
@@ -51,6 +58,8 @@ pub(crate) struct Surroundings {
     pub born: Timestamp,
     /// The UIDs of owners that a fixture names but does not contain. The garbage collector takes them to exist.
     pub presumed_owners: imbl::HashSet<Str>,
+    /// The addresses of the webhooks that came from another cluster, by the UID of their configuration or CRD.
+    pub inert_webhooks: imbl::HashMap<Str, Vec<Str>>,
 }
 
 impl Default for Cluster {
@@ -67,6 +76,7 @@ impl Cluster {
 
     /// Answers a request. When it returns, the controllers have done all that needs no time to pass.
     pub async fn handle(&self, request: Request) -> Answer {
+        self.0.requests.fetch_add(u64::from(request.origin == Origin::Client), Ordering::Relaxed);
         // A guard, so that a request that is cancelled after its commit leaves nothing half done.
         let _follow_up = controllers::FollowUp::after(self, &request);
         verbs::handle(self, &request).await
@@ -99,6 +109,16 @@ impl Cluster {
     /// The latest resourceVersion.
     pub fn revision(&self) -> Revision {
         self.store().read(|contents| contents.revision)
+    }
+
+    /// How many requests for resources clients have made.
+    pub fn request_count(&self) -> u64 {
+        self.0.requests.load(Ordering::Relaxed)
+    }
+
+    /// The watches that are open.
+    pub fn watchers(&self) -> Vec<Watcher> {
+        self.store().watchers()
     }
 
     /// Makes every resourceVersion and continue token so far too old to resume from. Open watches go on.

@@ -1,11 +1,11 @@
 //! Copies of a cluster, made in constant time.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU64};
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 
-use super::{Cluster, Options, Parts, Surroundings};
+use super::{Cluster, Controllers, Options, Parts, Surroundings};
 use crate::{
     clock::Clock,
     controllers::Agenda,
@@ -33,7 +33,12 @@ impl Snapshot {
         let registry = Registry::built_in(options.version);
         Snapshot {
             contents: Contents::at(FIRST_REVISION),
-            surroundings: Surroundings { registry, born, presumed_owners: imbl::HashSet::new() },
+            surroundings: Surroundings {
+                registry,
+                born,
+                presumed_owners: imbl::HashSet::new(),
+                inert_webhooks: imbl::HashMap::new(),
+            },
             ids: Ids::new(options.seed),
             time: born,
             options,
@@ -59,6 +64,7 @@ impl Cluster {
             surroundings: RwLock::new(surroundings),
             ids: Mutex::new(ids),
             agenda: Agenda::default(),
+            requests: AtomicU64::new(0),
         }))
     }
 
@@ -76,6 +82,13 @@ impl Cluster {
     /// A new cluster that starts as a copy of this one.
     pub fn fork(&self) -> Cluster {
         self.snapshot().fork()
+    }
+
+    /// A copy in which no controller runs but the API server's own.
+    pub(crate) fn draft(&self) -> Cluster {
+        let mut snapshot = self.snapshot();
+        snapshot.options.controllers = Controllers::None;
+        Cluster::start(snapshot, 0)
     }
 
     /// Goes back to the objects and kinds of a snapshot. Every watch ends with a 410; resourceVersions and the

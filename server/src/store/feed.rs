@@ -33,6 +33,10 @@ impl Change {
         Change { place, revision, old, new, departed: OnceLock::new() }
     }
 
+    pub(super) fn departing_as(self, last: Option<Arc<Stored>>) -> Change {
+        Change { departed: last.map(OnceLock::from).unwrap_or_default(), ..self }
+    }
+
     /// The new object or, after a removal, the last one.
     pub fn latest(&self) -> &Arc<Stored> {
         self.new.as_ref().or(self.old.as_ref()).expect("a change has at least one side")
@@ -81,6 +85,10 @@ impl Feed {
             self.subscriptions.retain(|subscription| subscription.strong_count() > 0);
         }
         self.subscriptions.push(Arc::downgrade(subscription));
+    }
+
+    pub fn backlogs(&self) -> impl Iterator<Item = usize> {
+        self.subscriptions.iter().filter_map(|subscription| Some(subscription.upgrade()?.backlog.lock().bytes))
     }
 
     pub fn forget_history(&mut self) {

@@ -42,6 +42,24 @@ pub(crate) enum Unavailable {
     Future { current: Revision },
 }
 
+/// What a fixture or a recording does to an object.
+pub(crate) enum Overwrite {
+    With(Stored),
+    Remove,
+    /// Removes it, and shows watchers this as its last state.
+    RemoveAs(Stored),
+}
+
+/// An open watch.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Watcher {
+    /// What it watches, such as `pods` or `deployments.apps`.
+    pub resource: Str,
+    /// The bytes of the changes that it has yet to take.
+    pub backlog: usize,
+}
+
 impl Store {
     /// A store whose history starts at `horizon`.
     pub fn new(contents: Contents, horizon: Revision) -> Store {
@@ -63,27 +81,36 @@ impl Store {
     /// Returns `None`, and changes nothing, if another write got to the object or to one of its claims first.
     pub fn commit(&self, place: Place, expected: Option<&Arc<Stored>>, new: Option<Stored>) -> Option<Arc<Change>> {
         let mut state = self.0.lock();
-        let contents = &mut state.contents;
+        let contents = &state.contents;
         let is_taken = |claim: &Str| contents.indexed(claim).any(|holder| *holder != place);
         let is_new = |claim: &&Str| expected.is_none_or(|old| !old.tokens.contains(claim));
         let loses_claim = new.as_ref().is_some_and(|new| new.tokens[..new.claims].iter().filter(is_new).any(is_taken));
         if contents.get(&place).map(Arc::as_ptr) != expected.map(Arc::as_ptr) || loses_claim {
             return None;
         }
-        contents.revision += 1;
-        let revision = contents.revision;
-        let new = new.map(|mut new| {
-            new.set_revision(revision);
-            Arc::new(new)
-        });
-        let change = Arc::new(Change::new(place, revision, expected.cloned(), new));
-        contents.apply(&change);
-        state.feeds.entry(change.place.collection.clone()).or_default().publish(&change);
+        let change = state.record(place, new, None);
         state.unobserved.push(change.clone());
-        if let Some(new) = &change.new {
-            state.keep_recent(new);
-        }
         Some(change)
+    }
+
+    /// Stores an object, or removes one, whatever is there and whatever it claims.
+    pub fn overwrite(&self, place: Place, write: Overwrite, is_observed: bool) {
+        let mut state = self.0.lock();
+        let change = match write {
+            Overwrite::With(new) => state.record(place, Some(new), None),
+            _ if state.contents.get(&place).is_none() => return,
+            Overwrite::Remove => state.record(place, None, None),
+            Overwrite::RemoveAs(last) => state.record(place, None, Some(last)),
+        };
+        state.unobserved.extend(is_observed.then_some(change));
+    }
+
+    pub fn watchers(&self) -> Vec<Watcher> {
+        let state = self.0.lock();
+        let of = |(resource, feed): (&Str, &Feed)| {
+            feed.backlogs().map(|backlog| Watcher { resource: resource.clone(), backlog }).collect::<Vec<_>>()
+        };
+        state.feeds.iter().flat_map(of).collect()
     }
 
     /// A collection as it is or, given a revision, as it was.
@@ -152,6 +179,23 @@ impl Store {
 }
 
 impl State {
+    fn record(&mut self, place: Place, new: Option<Stored>, departed: Option<Stored>) -> Arc<Change> {
+        self.contents.revision += 1;
+        let revision = self.contents.revision;
+        let stamp = |mut object: Stored| {
+            object.set_revision(revision);
+            Arc::new(object)
+        };
+        let old = self.contents.get(&place).cloned();
+        let change = Arc::new(Change::new(place, revision, old, new.map(stamp)).departing_as(departed.map(stamp)));
+        self.contents.apply(&change);
+        self.feeds.entry(change.place.collection.clone()).or_default().publish(&change);
+        if let Some(new) = &change.new {
+            self.keep_recent(new);
+        }
+        change
+    }
+
     fn horizon_of(&self, collection: &str) -> Revision {
         self.feeds.get(collection).map_or(0, |feed| feed.horizon).max(self.horizon)
     }

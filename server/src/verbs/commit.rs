@@ -79,6 +79,6 @@ fn place(call: &Call<'_>, object: &Stored) -> Place {
 }
 
 /// The real server stores built-in kinds as protobuf, which is never the longer of the two.
-fn is_too_large(object: &Stored) -> bool {
+pub(super) fn is_too_large(object: &Stored) -> bool {
     object.size() > MAX_OBJECT_BYTES && (object.form.schema.custom || object.to_protobuf().len() > MAX_OBJECT_BYTES)
 }

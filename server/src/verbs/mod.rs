@@ -10,6 +10,7 @@ mod list;
 mod options;
 mod patch;
 mod scale;
+mod seed;
 mod update;
 pub(crate) mod views;
 mod watch;
@@ -20,6 +21,7 @@ pub(crate) use call::Call;
 use call::Notes;
 pub(crate) use decode::go_package;
 pub use list::Page;
+pub use seed::{Remark, Seed, Seeded};
 pub use watch::{Event, Watch};
 
 use crate::{Answer, ApiError, Cluster, Reply, Request, Result, Verb, go::quote, kinds::Kind, validation::names};
