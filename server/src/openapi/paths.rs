@@ -147,11 +147,16 @@ impl<'a> Target<'a> {
             };
             let (mut operation, prefix, action) = if is_connection(&self.group_version_kind) {
                 let responses = value!({"200": response(dialect, &self.object, &["*/*"])});
-                (value!({"responses": responses}), format!("connect{}", camel_case(method)), "connect")
+                (value!({"responses": responses}), "connect", "connect")
             } else {
-                (self.operation(verb, definitions), prefix.into(), action)
+                (self.operation(verb, definitions), prefix, action)
             };
-            operation.set("operationId", self.operation_id(&prefix, verb, path));
+            let qualifier = match action {
+                "connect" => method,
+                "deletecollection" => "collection",
+                _ => "",
+            };
+            operation.set("operationId", self.operation_id(prefix, qualifier, path));
             operation.set("x-kubernetes-action", action);
             operation.set("x-kubernetes-group-version-kind", &self.group_version_kind);
             item.set(method, operation);
@@ -196,14 +201,14 @@ impl<'a> Target<'a> {
     }
 
     /// Such as `patchAppsV1NamespacedDeploymentScale`, from which generated clients name their methods.
-    fn operation_id(&self, prefix: &str, verb: Verb, path: &str) -> String {
+    fn operation_id(&self, prefix: &str, qualifier: &str, path: &str) -> String {
         let resource = self.published.resource;
         let group = if resource.group.is_empty() { "core" } else { resource.group.trim_end_matches(".k8s.io") };
         let in_namespace = path.contains("{namespace}");
         let words = [
             group,
             &resource.version,
-            if verb == Verb::DeleteCollection { "collection" } else { "" },
+            qualifier,
             if in_namespace { "namespaced" } else { "" },
             &resource.kind,
             self.subresource,
