@@ -3,6 +3,8 @@
 //! `docs/catalog.md` describes the format and the generator.
 
 mod resources;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use resources::is_built_in_group;

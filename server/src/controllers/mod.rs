@@ -7,6 +7,7 @@ mod garbage;
 mod ip_address;
 mod namespace;
 mod protection;
+mod registration;
 
 pub(crate) use agenda::{Agenda, FollowUp};
 pub(crate) use api::Api;
@@ -37,4 +38,5 @@ static CONTROLLERS: &[&Controller] = &[
     &protection::CONTROLLER,
     &aggregation::CONTROLLER,
     &ip_address::CONTROLLER,
+    &registration::CONTROLLER,
 ];

@@ -4,6 +4,8 @@ mod custom;
 mod definitions;
 mod gnostic;
 mod paths;
+#[cfg(test)]
+mod tests;
 
 use self::definitions::Definitions;
 use crate::{KubernetesVersion, Value, resource::Resource, value};
