@@ -1,7 +1,7 @@
 //! The options that describe a cluster, which every subcommand that starts one shares.
 
 use anyhow::Result;
-use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options};
+use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Str};
 
 use crate::load::{LoadArguments, refusal, warn};
 
@@ -14,6 +14,9 @@ pub struct ClusterArguments {
     /// The Kubernetes version whose kinds and fields exist
     #[arg(long, value_name = "VERSION", default_value_t, env = "KUBEFAKE_KUBERNETES_VERSION")]
     kubernetes_version: KubernetesVersion,
+    /// Also serve an alpha or beta API: a group version, api/alpha, api/beta or api/all (repeatable)
+    #[arg(long, value_name = "API", env = "KUBEFAKE_ENABLE_API", value_delimiter = ',')]
+    enable_api: Vec<Str>,
     /// Make UIDs and generated names repeatable
     #[arg(long, value_name = "N", env = "KUBEFAKE_SEED")]
     seed: Option<u64>,
@@ -31,6 +34,12 @@ impl ClusterArguments {
 
     pub fn empty(&self) -> Cluster {
         let (version, controllers, seed) = (self.kubernetes_version, self.controllers, self.seed);
-        Cluster::new(Options { version, controllers, seed, ..Options::default() })
+        Cluster::new(Options {
+            version,
+            enabled_apis: self.enable_api.clone(),
+            controllers,
+            seed,
+            ..Options::default()
+        })
     }
 }

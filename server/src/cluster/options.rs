@@ -11,6 +11,9 @@ use crate::{KubernetesVersion, Str};
 pub struct Options {
     /// Which kinds and fields exist.
     pub version: KubernetesVersion,
+    /// The alpha and beta APIs to serve, named as in `--runtime-config`: a group version such as
+    /// `resource.k8s.io/v1beta2`, one of its resources, `api/alpha`, `api/beta` or `api/all`.
+    pub enabled_apis: Vec<Str>,
     /// Which controllers run.
     pub controllers: Controllers,
     /// With a seed, the same calls give the same UIDs, names and addresses.
@@ -25,6 +28,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             version: KubernetesVersion::default(),
+            enabled_apis: Vec::new(),
             controllers: Controllers::default(),
             seed: None,
             epoch: None,

@@ -30,7 +30,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub(super) fn fresh(options: Options) -> Snapshot {
         let born = options.epoch.unwrap_or_else(Timestamp::now);
-        let registry = Registry::built_in(options.version);
+        let registry = Registry::built_in(options.version, &options.enabled_apis);
         Snapshot {
             contents: Contents::at(FIRST_REVISION),
             surroundings: Surroundings {

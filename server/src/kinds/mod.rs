@@ -18,6 +18,7 @@ mod lease;
 mod namespace;
 mod network_policy;
 mod node;
+mod optional;
 mod priority_class;
 mod rbac;
 mod registry;

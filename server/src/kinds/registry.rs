@@ -10,7 +10,7 @@ use bytes::Bytes;
 use imbl::OrdMap;
 use parking_lot::Mutex;
 
-use super::{Kind, rules_of};
+use super::{Kind, optional, rules_of};
 use crate::{KubernetesVersion, Str, catalog, resource::split_api_version};
 
 /// The built-in kinds of one Kubernetes version, and a cluster's custom ones. A clone costs nothing.
@@ -41,13 +41,16 @@ struct BuiltIn {
 }
 
 impl BuiltIn {
-    fn new(version: KubernetesVersion) -> BuiltIn {
+    fn new(version: KubernetesVersion, enabled_apis: &[Str]) -> BuiltIn {
         let kinds = catalog::resources(version).into_iter().map(|resource| {
             let rules = rules_of(&resource.group, &resource.version, &resource.plural);
             Arc::new(Kind::new(resource, rules, version))
         });
         let mut built_in =
             BuiltIn { kinds: kinds.collect(), by_plural: HashMap::with_capacity(128), documents: Documents::default() };
+        if !enabled_apis.is_empty() {
+            optional::add(&mut built_in.kinds, enabled_apis, version);
+        }
         for kind in &built_in.kinds {
             built_in.by_plural.entry(kind.plural.clone()).or_default().push(kind.clone());
         }
@@ -56,12 +59,16 @@ impl BuiltIn {
 }
 
 impl Registry {
-    pub fn built_in(version: KubernetesVersion) -> Registry {
+    pub fn built_in(version: KubernetesVersion, enabled_apis: &[Str]) -> Registry {
         const OLDEST: u8 = KubernetesVersion::OLDEST.minor();
         const VERSIONS: usize = (KubernetesVersion::NEWEST.minor() - OLDEST + 1) as usize;
         static TABLES: [OnceLock<Arc<BuiltIn>>; VERSIONS] = [const { OnceLock::new() }; VERSIONS];
-        let built_in = TABLES[usize::from(version.minor() - OLDEST)].get_or_init(|| Arc::new(BuiltIn::new(version)));
-        Registry { built_in: built_in.clone(), custom: OrdMap::new(), documents: built_in.documents.clone() }
+        let build = || Arc::new(BuiltIn::new(version, enabled_apis));
+        let built_in = match enabled_apis {
+            [] => TABLES[usize::from(version.minor() - OLDEST)].get_or_init(build).clone(),
+            _ => build(),
+        };
+        Registry { documents: built_in.documents.clone(), built_in, custom: OrdMap::new() }
     }
 
     /// A document about these kinds. It is written on first use, and again after they change.
