@@ -3,6 +3,7 @@
 //! The `cel` crate parses. Checking and evaluation are ours, because the crate's evaluator counts only iterations,
 //! where the API server prices every step, and because its values know nothing of list types or formats.
 
+mod admission;
 mod check;
 mod cost;
 mod eval;
@@ -11,6 +12,7 @@ mod macros;
 mod types;
 mod val;
 
+pub(crate) use admission::Environment;
 pub(crate) use cost::{MAX_REQUEST_BYTES, min_json_size};
 pub(crate) use types::Type;
 pub(crate) use val::{Failure, Outcome, Val};

@@ -25,7 +25,7 @@ impl Table<'_> {
                 quote(self.include)
             )));
         }
-        let definitions = self.columns.iter().map(|column| {
+        let definitions = self.columns.iter().filter(|column| !column.name.is_empty()).map(|column| {
             value!({
                 "name": &column.name,
                 "type": &column.type_name,

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     Value,
+    cel::{Environment, Type},
     go::quote,
     validation::{Field, conditions, labels, names},
 };
@@ -57,11 +58,10 @@ fn validate_policy(policy: Field<'_>) {
         matcher.at("resourceRules").required();
     }
     match_conditions(spec.at("matchConditions"), spec.get("paramKind").is_set());
-    for variable in spec.at("variables").each() {
-        let name = variable.at("name");
+    expressions(spec);
+    for name in spec.at("variables").each().map(|variable| variable.at("name")) {
         given(name, "name is not specified")
             .map(|name| name.invalid_if(!is_identifier(name.str()), "must be a valid CEL identifier"));
-        given(variable.at("expression"), "expression is not specified");
     }
     let (validations, annotations) = (spec.at("validations"), spec.at("auditAnnotations"));
     for list in [validations, annotations] {
@@ -76,9 +76,37 @@ fn validate_policy(policy: Field<'_>) {
         let key = annotation.at("key");
         key.holding(&format!("{}/{}", policy.name(), key.str()).into()).must_be(names::qualified_name);
         let value = annotation.at("valueExpression");
-        given(value, "valueExpression is not specified");
+
         value.missing_if(value.str().trim().len() > 5 * 1024, "must not exceed 5120 bytes in length");
     }
+}
+
+/// Each variable is known to those after it, and to all the other expressions.
+fn expressions(spec: Field<'_>) {
+    let names: Vec<_> =
+        spec.at("variables").each().map(|variable| format!("variables.{}", variable.get("name").str())).collect();
+    let base = || Environment::of_admission(spec.get("paramKind").is_set());
+    let (mut full, mut for_messages) = (base().with_authorizer(), base());
+    for (variable, name) in spec.at("variables").each().zip(&names) {
+        let source = given(variable.at("expression"), "expression is not specified");
+        let ty = source.and_then(|source| compiled(source, &full, &[])).unwrap_or(Type::Dyn);
+        (full, for_messages) = (full.with_composed(name, ty.clone()), for_messages.with_composed(name, ty));
+    }
+    for validation in spec.at("validations").each() {
+        given(validation.at("expression"), "expression is not specified")
+            .map(|source| compiled(source, &full, &["bool"]));
+        let message = validation.at("messageExpression");
+        (!message.str().trim().is_empty()).then(|| compiled(message, &for_messages, &["string"]));
+    }
+    for annotation in spec.at("auditAnnotations").each() {
+        let source = given(annotation.at("valueExpression"), "valueExpression is not specified");
+        source.map(|source| compiled(source, &full, &["string", "null_type"]));
+    }
+}
+
+/// The type of an expression, unless it is blamed.
+fn compiled<'s>(source: Field<'_>, environment: &Environment<'s>, results: &[&str]) -> Option<Type<'s>> {
+    environment.compile(source.str().trim(), results).map(|(_, ty)| ty).map_err(|fault| source.invalid(fault)).ok()
 }
 
 /// Like `needed`, where white space counts for nothing.
@@ -113,7 +141,7 @@ fn validate_parameter_kind(kind: Field<'_>) {
 }
 
 /// The conditions of a policy or a webhook.
-pub(super) fn match_conditions(conditions: Field<'_>, _has_parameters: bool) {
+pub(super) fn match_conditions(conditions: Field<'_>, has_parameters: bool) {
     conditions
         .max_items(64)
         .repeats("name")
@@ -121,12 +149,12 @@ pub(super) fn match_conditions(conditions: Field<'_>, _has_parameters: bool) {
         .for_each(Field::duplicate);
     for condition in conditions.each() {
         condition.at("name").required_as(names::qualified_name);
-        given(condition.at("expression"), "");
+        let environment = Environment::of_admission(has_parameters).with_authorizer();
+        given(condition.at("expression"), "").map(|source| compiled(source, &environment, &["bool"]));
     }
 }
 
 fn validation(validation: Field<'_>) {
-    given(validation.at("expression"), "expression is not specified");
     let (message, computed) = (validation.at("message"), validation.at("messageExpression"));
     for text in [message, computed] {
         text.invalid_if(text.is_set() && text.str().trim().is_empty(), "must be non-empty if specified");

@@ -9,6 +9,7 @@ use crate::{LabelSelector, Str, Value, clock};
 /// One column. `Cell` says how it is filled.
 #[derive(Clone)]
 pub(crate) struct Column {
+    /// Without one, rows have the cell but the Table does not define it.
     pub name: Str,
     /// Its OpenAPI type, which need not be that of its cells.
     pub type_name: Str,

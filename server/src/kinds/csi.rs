@@ -60,7 +60,7 @@ pub(super) static ATTACHMENT: Rules = Rules {
 
 /// The name of a storage or device driver, in which case does not matter.
 pub(super) fn driver_name(name: Field<'_>) -> Field<'_> {
-    name.max_bytes(63).required_as(|name| names::dns_subdomain(&name.to_lowercase()))
+    name.missing_if(name.is_empty(), "").max_bytes(63).must_be(|name| names::dns_subdomain(&name.to_lowercase()))
 }
 
 fn driver_defaults(driver: &mut Value) {
@@ -136,17 +136,20 @@ fn validate_capacity(capacity: Field<'_>) {
 
 fn validate_attachment(attachment: Field<'_>) {
     let spec = attachment.at("spec").immutable();
+    spec.twice_on_update(attachment_spec);
+    if !attachment.is_update() {
+        driver_name(spec.at("attacher"));
+        spec.at("source.persistentVolumeName").may_be(names::dns_subdomain);
+    }
+}
+
+fn attachment_spec(spec: Field<'_>) {
+    spec.at("attacher").required();
     spec.at("nodeName").must_be(names::dns_subdomain);
     let (source, volume) = (spec.at("source"), spec.at("source.persistentVolumeName"));
     let one_source = "must specify exactly one of inlineVolumeSpec and persistentVolumeName";
     source.forbidden_if(source.map().len() > 1, one_source).needed(one_source);
     volume.missing_if(volume.is_set() && volume.is_empty(), "must specify non empty persistentVolumeName");
-    if attachment.is_update() {
-        spec.at("attacher").required();
-    } else {
-        driver_name(spec.at("attacher"));
-        volume.may_be(names::dns_subdomain);
-    }
 }
 
 fn validate_attachment_status(attachment: Field<'_>) {

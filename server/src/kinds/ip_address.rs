@@ -22,6 +22,7 @@ pub(super) static ADDRESS: Rules = Rules {
     columns: &[
         Column::NAME,
         Column::string("ParentRef", Cell::Computed(|address, _| parent(address.at("spec.parentRef")))),
+        Column::string("", Cell::Since("metadata.creationTimestamp")),
     ],
     bootstrap: |cluster| {
         Vec::from_iter(
@@ -83,12 +84,15 @@ fn validate_address(address: Field<'_>) {
 
 fn validate_ranges(object: Field<'_>) {
     let ranges = object.at("spec.cidrs");
-    match (ranges.old().items().len(), ranges.items().len()) {
-        (0, _) => {}
-        (1, 1 | 2) | (2, 2) => {
-            ranges.each().filter(|range| range.old().is_set()).for_each(|range| _ = range.immutable())
-        }
-        _ => _ = ranges.immutable(),
+    let (before, after) = (ranges.old().items().len(), ranges.items().len());
+    // An update may add the range of the other family, and no more.
+    if before == after || (before, after) == (1, 2) {
+        ranges.each().take(before).for_each(|range| _ = range.immutable());
+    } else {
+        ranges.immutable();
+    }
+    if object.is_update() && (before, after) != (1, 2) {
+        return;
     }
     let is_ipv4 = |range: &Value| Cidr::parse(range.str()).map(|range| range.address.is_ipv4());
     match ranges.items() {

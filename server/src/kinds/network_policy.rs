@@ -13,7 +13,7 @@ const DIRECTIONS: [(&str, &str); 2] = [("spec.ingress", "from"), ("spec.egress",
 pub(super) static RULES: Rules = Rules {
     generation: Generation::Tracks(&["spec"]),
     defaults,
-    validate,
+    validate: |policy| policy.twice_on_update(validate),
     columns: &[Column::NAME, Column::string("Pod-Selector", Cell::Selector("spec.podSelector")), Column::AGE],
     ..Rules::PLAIN
 };

@@ -56,7 +56,7 @@ fn defaults(node: &mut Value) {
 
 fn validate(node: Field<'_>) {
     let spec = node.at("spec");
-    taints(node.at("metadata.taints").holding(spec.value().get("taints")));
+    node.at("metadata.taints").holding(spec.value().get("taints")).twice_on_update(taints);
     pod_ranges(spec.at("podCIDRs"));
     for (path, name) in [("podCIDRs", "podCIDR"), ("providerID", "providerID")] {
         if spec.at(path).old().is_set() {
@@ -95,7 +95,7 @@ fn taints(taints: Field<'_>) {
 }
 
 fn pod_ranges(ranges: Field<'_>) {
-    ranges.all_must_be(network::cidr).unique().each().for_each(|range| network::warn_of_odd_cidr(range, range.str()));
+    ranges.all_must_be(network::cidr).each().for_each(|range| network::warn_of_odd_cidr(range, range.str()));
     if ranges.items().len() < 2 {
         return;
     }

@@ -9,9 +9,11 @@ use crate::{
 const GROUP: &str = "rbac.authorization.k8s.io";
 const ANY: Rules = Rules { name: names::path_segment, creates_on_update: true, ..Rules::PLAIN };
 
-pub(super) static ROLE: Rules =
-    Rules { validate: |role| role.at("rules").each().for_each(|entry| rule(entry, true)), ..ANY };
-pub(super) static CLUSTER_ROLE: Rules = Rules { validate: validate_cluster_role, ..ANY };
+pub(super) static ROLE: Rules = Rules {
+    validate: |role| role.at("rules").each().for_each(|entry| entry.twice_on_update(|entry| rule(entry, true))),
+    ..ANY
+};
+pub(super) static CLUSTER_ROLE: Rules = Rules { validate: |role| role.twice_on_update(validate_cluster_role), ..ANY };
 pub(super) static CLUSTER_BINDING: Rules = Rules { validate: |binding| validate_binding(binding, false), ..BINDING };
 pub(super) const BINDING: Rules = Rules {
     defaults: binding_defaults,
@@ -70,21 +72,27 @@ fn binding_defaults(binding: &mut Value) {
 
 fn validate_binding(binding: Field<'_>, is_namespaced: bool) {
     let role = binding.at("roleRef");
+    role.invalid_if(role.is_changed(), "cannot change roleRef");
+    role.twice_on_update(|role| role_reference(role, is_namespaced));
+    binding.at("subjects").each().for_each(|entry| entry.twice_on_update(|entry| subject(entry, is_namespaced)));
+}
+
+fn role_reference(role: Field<'_>, is_namespaced: bool) {
     role.at("apiGroup").one_of(&[GROUP]);
     role.at("kind").one_of(if is_namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
     role.at("name").required_as(names::path_segment);
-    role.invalid_if(role.is_changed(), "cannot change roleRef");
-    for subject in binding.at("subjects").each() {
-        let name = subject.at("name").required();
-        match subject.at("kind").one_of(&["ServiceAccount", "User", "Group"]).str() {
-            "User" | "Group" => _ = subject.at("apiGroup").one_of(&[GROUP]),
-            "ServiceAccount" => {
-                name.map(|name| name.must_be(names::dns_subdomain));
-                subject.at("apiGroup").one_of(&[""]);
-                subject.at("namespace").missing_if(!is_namespaced && subject.get("namespace").is_null(), "");
-            }
-            _ => {}
+}
+
+fn subject(subject: Field<'_>, is_namespaced: bool) {
+    let name = subject.at("name").required();
+    match subject.at("kind").one_of(&["ServiceAccount", "User", "Group"]).str() {
+        "User" | "Group" => _ = subject.at("apiGroup").one_of(&[GROUP]),
+        "ServiceAccount" => {
+            name.map(|name| name.must_be(names::dns_subdomain));
+            subject.at("apiGroup").one_of(&[""]);
+            subject.at("namespace").missing_if(!is_namespaced && subject.get("namespace").is_null(), "");
         }
+        _ => {}
     }
 }
 

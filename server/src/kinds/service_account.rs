@@ -6,6 +6,10 @@ use crate::{validation::Field, value};
 pub(super) static RULES: Rules = Rules {
     prepare: |account, _, _| {
         account.items_mut("secrets").iter_mut().for_each(|secret| *secret = value!({"name": secret.get("name")}));
+        // The real server gives up tracking owners over a list item that has no key.
+        if account.get("secrets").items().iter().any(|secret| secret.get("name").is_null()) {
+            account.remove("metadata.managedFields");
+        }
         Ok(())
     },
     validate,

@@ -34,7 +34,7 @@ pub(super) static ATTRIBUTES: Rules = Rules {
 };
 
 fn validate(class: Field<'_>) {
-    fixed(class, "provisioner").required_as(|name| names::qualified_name(&name.to_lowercase()));
+    provisioner(fixed(class, "provisioner"));
     fixed(class, "reclaimPolicy").non_empty().map(|policy| policy.one_of(&["Delete", "Retain"]));
     class.at("volumeBindingMode").immutable().enumerated();
     parameters(class);
@@ -48,6 +48,10 @@ fn validate(class: Field<'_>) {
     }
 }
 
+fn provisioner(name: Field<'_>) {
+    name.holding(&name.str().to_lowercase().into()).required_as(names::qualified_name);
+}
+
 fn topology(expression: Field<'_>) -> (&str, BTreeSet<&str>) {
     let values = expression.at("values").unique();
     values.required();
@@ -55,7 +59,7 @@ fn topology(expression: Field<'_>) -> (&str, BTreeSet<&str>) {
 }
 
 fn validate_attributes(class: Field<'_>) {
-    super::csi::driver_name(fixed(class, "driverName"));
+    fixed(class, "driverName").twice_on_update(provisioner);
     parameters(class).needed("must contain at least one key/value pair");
 }
 

@@ -47,6 +47,20 @@ impl<'a> Field<'a> {
         self.forbidden_if(self.is_changed(), detail)
     }
 
+    /// Like `required`, where zero or empty will do.
+    pub fn stated(self) -> Option<Field<'a>> {
+        self.missing_if(self.is_null(), "").present()
+    }
+
+    /// Runs rules that the real server runs twice on an update, so that clients see each cause twice.
+    pub fn twice_on_update(self, rules: impl Fn(Field<'a>)) {
+        let before = self.fault_count();
+        rules(self);
+        if self.is_update() && self.fault_count() > before {
+            rules(self);
+        }
+    }
+
     /// Like `required`, with a detail.
     pub fn needed(self, detail: impl Display) -> Option<Field<'a>> {
         self.missing_if(self.is_empty(), detail).non_empty()

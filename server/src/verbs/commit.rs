@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Call, views};
 use crate::{
-    ApiError, Result, Value,
+    ApiError, Qualified, Result, Value,
     store::{Place, Stored},
     validation::{Field, Validation},
 };
@@ -16,7 +16,8 @@ const MAX_OBJECT_BYTES: usize = 3 << 19;
 pub(super) fn validate(call: &Call<'_>, new: &Value, old: &Value, rules: impl FnOnce(Field<'_>)) -> Result<()> {
     let findings = Validation::run(call, &call.kind.form.schema, new, old, rules);
     if !findings.causes.is_empty() {
-        return Err(ApiError::invalid(call.kind.group_kind(), new.name(), findings.causes));
+        let group = call.kind.rules.stored_as.map_or(call.kind.group.as_str(), |storage| storage.group);
+        return Err(ApiError::invalid(Qualified { group, ..call.kind.group_kind() }, new.name(), findings.causes));
     }
     findings.warnings.into_iter().for_each(|warning| call.warn(warning));
     Ok(())

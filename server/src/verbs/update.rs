@@ -148,12 +148,7 @@ fn keep_server_fields(new: &mut Value, old: &Value) {
 fn validate(call: &Call<'_>, new: &Value, old: &Value) -> Result<()> {
     commit::validate(call, new, old, |object| {
         metadata::validate(object.at("metadata"), names::path_segment, call.kind.namespaced);
-        let before = object.fault_count();
-        metadata::validate_update(object.at("metadata"));
-        if object.fault_count() > before {
-            // The real server checks this twice, and clients see both causes.
-            metadata::validate_update(object.at("metadata"));
-        }
+        object.at("metadata").twice_on_update(metadata::validate_update);
         if object.value().at("metadata.finalizers") != old.at("metadata.finalizers") {
             create::validate_finalizer_domains(object);
         }

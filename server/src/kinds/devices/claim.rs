@@ -67,8 +67,8 @@ fn defaults(spec: &mut Value) {
 }
 
 fn validate(spec: Field<'_>, namespace: &str) {
-    // A stored spec was valid, and cannot change.
-    if spec.is_update() {
+    // What is stored was valid.
+    if spec.is_update() && !spec.is_changed() {
         return;
     }
     let known = request_names(&spec);

@@ -8,6 +8,7 @@ pub(super) use slice::SLICE;
 
 use super::{Column, Deletion, Generation, Rules, csi::driver_name, gates};
 use crate::{
+    cel::{Environment, Type},
     go::quote,
     validation::{Field, names},
 };
@@ -39,13 +40,25 @@ fn items(list: Field<'_>, limit: usize) -> impl Iterator<Item = Field<'_>> {
 }
 
 fn selectors(selectors: Field<'_>) {
-    for selector in items(selectors, MAX_ITEMS).filter_map(|selector| selector.at("cel").required()) {
-        selector.at("expression").max_bytes(MAX_TEXT_BYTES);
+    for selector in items(selectors, MAX_ITEMS).filter_map(|selector| selector.at("cel").stated()) {
+        expression(selector.at("expression").max_bytes(MAX_TEXT_BYTES));
+    }
+}
+
+fn expression(source: Field<'_>) {
+    // Selectors alone have the `cel.bind` macro, which the checker lacks.
+    if source.str().len() > MAX_TEXT_BYTES || source.str().contains("cel.bind(") {
+        return;
+    }
+    match Environment::of_device().compile(source.str(), &[]) {
+        Ok((_, ty)) if matches!(ty, Type::Dyn) || ty.is("bool") => {}
+        Ok((_, ty)) => source.invalid(format_args!("must evaluate to bool or the unknown type, not {ty}")),
+        Err(fault) => source.invalid(fault),
     }
 }
 
 fn configuration(configuration: Field<'_>) {
-    if let Some(opaque) = configuration.at("opaque").required() {
+    if let Some(opaque) = configuration.at("opaque").stated() {
         driver_name(opaque.at("driver"));
         json_object(opaque.at("parameters"));
     }
