@@ -27,6 +27,8 @@ pub(crate) struct Rules {
     pub update_needs_version: bool,
     /// Whether a create keeps the status that it was sent, in spite of a status subresource.
     pub creates_with_status: bool,
+    /// Paths that nobody comes to own through the main resource, where that is more than its status.
+    pub unowned: Option<&'static [&'static str]>,
     pub generation: Generation,
     /// The warning that every request gets, unless it is empty.
     pub deprecation: &'static str,
@@ -66,6 +68,7 @@ impl Rules {
         creates_on_update: false,
         update_needs_version: false,
         creates_with_status: false,
+        unowned: None,
         generation: Generation::None,
         deprecation: "",
         defaults: |_| {},

@@ -18,6 +18,7 @@ const FINAL: [&str; 3] = ["Approved", "Denied", "Failed"];
 
 pub(super) static RULES: Rules = Rules {
     name: names::path_segment,
+    unowned: Some(&["spec", "status"]),
     prepare,
     validate,
     status: Part { prepare: prepare_status, validate: validate_status, ..Part::STATUS },
@@ -47,8 +48,6 @@ pub(super) static RULES: Rules = Rules {
 
 /// The server says who asked, and nobody can change what was asked.
 fn prepare(request: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
-    // The real server fails to track the owners of this kind's fields.
-    request.remove("metadata.managedFields");
     if old.is_set() {
         request.copy_from(old, "spec");
     } else {

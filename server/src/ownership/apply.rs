@@ -11,19 +11,17 @@ use super::{
     set::FieldSet,
     without_identity,
 };
-use crate::{
-    ApiError, Cause, Result, go,
-    schema::{Presence, Schema, Shape},
-    value::{Map, Value},
-};
+use crate::{ApiError, Cause, Result, go, value::Value};
 
 /// Merges the configuration `applied` into `live`, and records who owns what. The result still needs decoding.
-pub(crate) fn apply(writer: &Writer<'_>, live: &Value, applied: &Value, force: bool) -> Result<Value> {
+///
+/// `empty` is the kind's object with nothing set. For a create, so is `live`.
+pub(crate) fn apply(writer: &Writer<'_>, live: &Value, empty: &Value, applied: &Value, force: bool) -> Result<Value> {
     check_configuration(writer, applied)?;
     let layout = Layout::of(writer.schema);
     let mut entries = writer.stored_entries(live);
     if entries.0.is_empty() && !live.uid().is_empty() {
-        Writer { manager: "before-first-apply", ..*writer }.update(&mut entries, &empty(writer.schema), live);
+        Writer { manager: "before-first-apply", ..*writer }.update(&mut entries, empty, live);
     }
     let mut own = writer.entry(Operation::Apply, claimed_by(applied, layout).without_subtrees(writer.ignored));
     let mut object = merge(live, applied, layout);
@@ -59,13 +57,6 @@ fn check_configuration(writer: &Writer<'_>, applied: &Value) -> Result<()> {
         let subject = format!("{}/{}; {}", applied.namespace(), applied.name(), go::type_of(applied));
         ApiError::plain(format_args!("failed to create typed patch object ({subject}): {faults}"))
     })
-}
-
-/// The structs that an object of this schema has before anyone writes to it.
-fn empty(schema: &Schema) -> Value {
-    let Shape::Object(object) = &schema.shape else { return Value::Null };
-    let always = object.properties.iter().filter(|property| property.presence == Presence::Always);
-    Map::from_sorted(always.map(|property| (property.name.clone(), empty(&property.schema)))).into()
 }
 
 /// Removes what the applier had `before`, unless it is its `own` still or belongs to one of the `others`.

@@ -149,7 +149,7 @@ impl<'a> Call<'a> {
             subresource: &self.request.subresource,
             now: &self.now(),
             schema: &form.schema,
-            ignored: self.frozen(),
+            ignored: self.kind.rules.unowned.filter(|_| self.request.subresource.is_empty()).unwrap_or(self.frozen()),
             convert: has_unlike_versions.then_some(&convert),
         })
     }

@@ -143,7 +143,7 @@ fn apply(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: applied, dup
     }
     let live = if old.is_set() { old } else { form.empty() };
     let force = call.options.sent.get("force").is_true();
-    let mut new = call.as_writer(form, |writer| ownership::apply(writer, live, applied, force))?;
+    let mut new = call.as_writer(form, |writer| ownership::apply(writer, live, form.empty(), applied, force))?;
     form.stamp(&mut new);
     form.normalize(&mut new).map_err(|why| {
         let (namespace, name, kind) = (applied.namespace(), applied.name(), go::type_of(applied));
