@@ -9,11 +9,7 @@ use super::{
     client::{Client, count_items},
     server::Contender,
 };
-use crate::{
-    Arguments,
-    objects::Sample,
-    report::Column,
-};
+use crate::{Arguments, objects::Sample, report::Column};
 
 pub async fn cascades(arguments: &Arguments, contender: &Contender) -> Result<Column> {
     let server = contender.start_with_controllers().await?;

@@ -79,7 +79,8 @@ pub async fn start_kubefake(binary: &Path, flags: &[&str]) -> Result<Server> {
 /// As envtest starts it: keys are made beforehand, and etcd does not sync.
 async fn start_real(assets: &Path) -> Result<Server> {
     let mut processes = Processes::new()?;
-    let sockets = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
+    let sockets =
+        [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
     let (address, etcd, peer) = (sockets[0].local_addr()?, sockets[1].local_addr()?, sockets[2].local_addr()?);
     drop(sockets);
     let remote = write_credentials(processes.folder.path(), address)?;

@@ -40,7 +40,8 @@ pub async fn loading(arguments: &Arguments, contender: &Contender) -> Result<Col
             let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
             let documents: Vec<_> = (0..count).map(|number| pod.numbered(number)).collect();
             fs::write(&file, serde_saphyr::to_string_multiple(&documents)?)?;
-            let server = start_kubefake(binary, &["--controllers=none", "--load", &file.path().to_string_lossy()]).await?;
+            let server =
+                start_kubefake(binary, &["--controllers=none", "--load", &file.path().to_string_lossy()]).await?;
             let time = server.time_to_answer;
             (server, time)
         }

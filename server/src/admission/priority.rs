@@ -1,7 +1,7 @@
 //! Priority: a Pod takes its priority from its class, and one class at most is the default.
 
 use super::{Attempt, Operation, Plugin};
-use crate::{Cluster, Result, Value, value};
+use crate::{Cluster, Result, Value, Verb, value};
 
 pub(super) const PLUGIN: Plugin = Plugin { mutate, validate, ..Plugin::named("Priority") };
 
@@ -47,6 +47,10 @@ fn mutate(attempt: &Attempt<'_>, pod: &mut Value) -> Result<()> {
 }
 
 fn validate(attempt: &Attempt<'_>, class: &Value) -> Result<()> {
+    let is_single_delete = attempt.is(Operation::Delete, CLASSES) && attempt.call.request.verb == Verb::Delete;
+    if is_single_delete && attempt.old.name().starts_with("system-") {
+        return Err(attempt.forbid(attempt.old, "this is a system priority class and cannot be deleted"));
+    }
     if attempt.call.kind.collection != CLASSES || !class.get("globalDefault").is_true() {
         return Ok(());
     }

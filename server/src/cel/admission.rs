@@ -72,6 +72,7 @@ impl<'s> Environment<'s> {
 
     /// Adds one of a policy's variables, under its whole name, such as `variables.replicas`.
     pub fn with_composed(self, name: &'s str, ty: Type<'s>) -> Environment<'s> {
+        let ty = if matches!(ty, Type::Object(_)) { Type::Dyn } else { ty };
         let is_first = self.variables.iter().all(|variable| variable.name != "variables");
         if is_first { self.with("variables", Type::Object(&NAMESPACE)) } else { self }.with(name, ty)
     }

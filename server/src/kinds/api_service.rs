@@ -66,8 +66,8 @@ fn validate(api: Field<'_>) {
     let (bundle, skips) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
     let Some(service) = spec.at("service").present() else {
         let size = format_args!("\"{} bytes\"", bundle.str().trim_end_matches('=').len() * 3 / 4);
-        bundle.invalid_as_if(bundle.is_set(), size, "local APIs may not have a caBundle");
-        skips.invalid_if(skips.is_true(), "local APIs may not have insecureSkipTLSVerify");
+        bundle.invalid_as_if(bundle.is_set(), size, "local APIServices may not have a caBundle");
+        skips.invalid_if(skips.is_true(), "local APIServices may not have insecureSkipTLSVerify");
         return;
     };
     service_port(service);

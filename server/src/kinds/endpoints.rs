@@ -119,7 +119,10 @@ fn endpoint(endpoint: Field<'_>, family: &str) {
     for (path, form) in
         [("hints.forZones", names::label_value as names::Check), ("hints.forNodes", names::dns_subdomain)]
     {
-        endpoint.at(path).unique_by("name").each_of_at_most(8).for_each(|hint| _ = hint.at("name").must_be(form));
+        let hints = endpoint.at(path).max_items(8);
+        if hints.items().len() <= 8 {
+            hints.unique_by("name").each().for_each(|hint| _ = hint.at("name").must_be(form));
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Cell, Column, Deletion, Dependents, Rules, StoredAs, column::age};
 use crate::{
     Value,
     selector::Selectable,
-    validation::{Field, names},
+    validation::{Field, metadata, names},
 };
 
 /// The fields that events.k8s.io renames: the core name, then its own.
@@ -135,7 +135,7 @@ fn validate_strictly(event: Field<'_>) {
         }
         return;
     }
-    event.at("metadata.name").must_be(names::dns_subdomain);
+    metadata::name(event.at("metadata"), names::dns_subdomain);
     event.at("eventTime").required();
     let sort = event.at("type");
     sort.invalid_as_if(

@@ -64,6 +64,9 @@ fn default_zero(object: &mut Value, path: &str, default: i64) {
 }
 
 fn validate_schema(schema: Field<'_>) {
+    if matches!(schema.name(), "catch-all" | "exempt") {
+        mandatory(schema);
+    }
     let precedence = schema.at("spec.matchingPrecedence");
     precedence.invalid_if(precedence.int() <= 0, "must be a positive value");
     precedence.invalid_if(precedence.int() > 10000, "must not be greater than 10000");
@@ -90,6 +93,11 @@ fn validate_schema(schema: Field<'_>) {
         rule.at("resourceRules").each().for_each(resource_rule);
         rule.at("nonResourceRules").each().for_each(url_rule);
     }
+}
+
+fn mandatory(object: Field<'_>) {
+    let spec = object.at("spec");
+    spec.invalid_if(spec.is_changed(), format_args!("spec of '{}' must equal the fixed value", object.name()));
 }
 
 fn subject(subject: Field<'_>) {
@@ -179,6 +187,9 @@ fn level_defaults(level: &mut Value) {
 }
 
 fn validate_level(level: Field<'_>) {
+    if level.name() == "catch-all" {
+        mandatory(level);
+    }
     let (sort, limited, exempt) = (level.at("spec.type"), level.at("spec.limited"), level.at("spec.exempt"));
     sort.invalid_if(
         (level.name() == "exempt") != (sort.str() == "Exempt"),
@@ -198,9 +209,9 @@ fn validate_level(level: Field<'_>) {
 }
 
 fn shares(settings: Field<'_>) -> Field<'_> {
-    for count in [settings.at("nominalConcurrencyShares"), settings.at("borrowingLimitPercent")] {
-        count.invalid_if(count.int() < 0, "must be a non-negative integer");
-    }
+    let (nominal, borrowed) = (settings.at("nominalConcurrencyShares"), settings.at("borrowingLimitPercent"));
+    nominal.invalid_if(nominal.int() < 0, "must be a non-negative integer");
+    borrowed.invalid_if(borrowed.int() < 0, "if specified, must be a non-negative integer");
     settings.at("lendablePercent").between(0, 100);
     settings
 }

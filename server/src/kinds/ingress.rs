@@ -131,7 +131,7 @@ fn reference(reference: Field<'_>) {
 /// The `status.loadBalancer` of an Ingress or a Service.
 pub(super) fn validate_balancer(object: Field<'_>) {
     for entry in object.at("status.loadBalancer.ingress").each() {
-        network::warn_of_odd_ip(entry.at("ip").may_be(network::ip));
+        network::warn_of_odd_ip(entry.holding(&entry.at("ip").may_be(network::ip)));
         let name = entry.at("hostname").may_be(names::dns_subdomain);
         name.invalid_if(network::parse_ip(name.str()).is_some(), NOT_AN_ADDRESS);
     }

@@ -99,9 +99,9 @@ fn validate_ranges(object: Field<'_>) {
         [] => return ranges.missing("at least one CIDR required"),
         [_] => {}
         [first, second] => {
-            let is_one_of_each = is_ipv4(first).zip(is_ipv4(second)).is_some_and(|(first, second)| first != second);
+            let is_one_family = is_ipv4(first).is_some() && is_ipv4(first) == is_ipv4(second);
             ranges.invalid_if(
-                !is_one_of_each,
+                is_one_family,
                 "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64",
             );
         }

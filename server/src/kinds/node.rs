@@ -65,7 +65,7 @@ fn validate(node: Field<'_>) {
     }
     let external_id = spec.at("externalID").unchanged("may not be updated");
     external_id.warn_if(external_id.is_set(), "this field is deprecated, and is unused by Kubernetes");
-    let swap = node.at("status.nodeInfo.swap.capacity");
+    let swap = node.at("metadata.nodeSwapStatus.capacity").holding(node.value().at("status.nodeInfo.swap.capacity"));
     swap.invalid_if(swap.is_set() && swap.int() <= 0, "must be greater than zero");
     validate_status(node);
 }

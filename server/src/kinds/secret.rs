@@ -68,8 +68,17 @@ fn json_object(entry: Field<'_>) {
 }
 
 fn warn_of_key_pair(certificate: Field<'_>, key: Field<'_>) {
-    let mut inputs = [("certificate", certificate), ("key", key)].into_iter();
-    if let Some((input, _)) = inputs.find(|(_, content)| pem::blocks(content).is_empty()) {
-        key.warn_plainly(format_args!("tls: failed to find any PEM data in {input} input"));
-    }
+    let labels = |content: &Value| pem::blocks(content).into_iter().map(|block| block.label).collect::<Vec<_>>();
+    let (certificates, keys) = (labels(&certificate), labels(&key));
+    let has = |labels: &[String], end: &str| labels.iter().any(|label| label.ends_with(end));
+    let fault = match (has(&certificates, "CERTIFICATE"), has(&keys, "PRIVATE KEY")) {
+        (false, _) if certificates.is_empty() => "failed to find any PEM data in certificate input",
+        (false, _) => {
+            "failed to find certificate PEM data in certificate input, but did find a private key; PEM inputs may have been switched"
+        }
+        (_, false) if keys.is_empty() => "failed to find any PEM data in key input",
+        (_, false) => "found a certificate rather than a key in the PEM for the private key",
+        _ => return,
+    };
+    key.warn_plainly(format_args!("tls: {fault}"));
 }

@@ -90,9 +90,16 @@ fn url(url: Field<'_>) {
     let authority = rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']')).unwrap_or_default();
-    if host.contains(' ') || !port.bytes().all(|byte| byte.is_ascii_digit()) {
-        return url
-            .missing(format_args!("url must be a valid URL: parse {}: invalid host{URL_FORM}", quote(url.str())));
+    let malformations = [
+        (
+            scheme.starts_with(|first: char| !first.is_ascii_alphabetic()),
+            "first path segment in URL cannot contain colon".into(),
+        ),
+        (host.contains(' '), "invalid character \" \" in host name".into()),
+        (!port.bytes().all(|byte| byte.is_ascii_digit()), format!("invalid port \":{port}\" after host")),
+    ];
+    if let Some((_, why)) = malformations.iter().find(|(applies, _)| *applies) {
+        return url.missing(format_args!("url must be a valid URL: parse {}: {why}{URL_FORM}", quote(url.str())));
     }
     url.invalid_as_if(
         !scheme.eq_ignore_ascii_case("https"),

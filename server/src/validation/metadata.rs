@@ -15,16 +15,8 @@ pub(crate) const ORPHAN: &str = "orphan";
 pub(crate) const FOREGROUND_DELETION: &str = "foregroundDeletion";
 
 /// What holds for any metadata, given the form of its names.
-pub(crate) fn validate(metadata: Field<'_>, name: Check, namespaced: bool) {
-    if let Some(prefix) = metadata.at("generateName").non_empty() {
-        // A prefix may end in a dash, since more will follow.
-        let completed = prefix.str().strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
-        name(completed.as_deref().unwrap_or(prefix.str())).iter().for_each(|fault| prefix.invalid(fault));
-    }
-    match metadata.at("name") {
-        missing if missing.is_empty() => missing.missing("name or generateName is required"),
-        given => drop(given.must_be(name)),
-    }
+pub(crate) fn validate(metadata: Field<'_>, form: Check, namespaced: bool) {
+    name(metadata, form);
     if namespaced && let Some(namespace) = metadata.at("namespace").required() {
         namespace.must_be(names::dns_label);
     }
@@ -34,6 +26,19 @@ pub(crate) fn validate(metadata: Field<'_>, name: Check, namespaced: bool) {
     owner_references(metadata.at("ownerReferences"));
     finalizers(metadata.at("finalizers"));
     metadata.at("managedFields").each().for_each(|entry| field_manager(entry.at("manager")));
+}
+
+/// The name, and the prefix that it may be generated from.
+pub(crate) fn name(metadata: Field<'_>, form: Check) {
+    if let Some(prefix) = metadata.at("generateName").non_empty() {
+        // A prefix may end in a dash, since more will follow.
+        let completed = prefix.str().strip_suffix('-').filter(|stem| !stem.is_empty()).map(|stem| format!("{stem}a"));
+        form(completed.as_deref().unwrap_or(prefix.str())).iter().for_each(|fault| prefix.invalid(fault));
+    }
+    match metadata.at("name") {
+        missing if missing.is_empty() => missing.missing("name or generateName is required"),
+        given => drop(given.must_be(form)),
+    }
 }
 
 /// What an update may not change.

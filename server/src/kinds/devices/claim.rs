@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ANY, MAX_ITEMS, attribute_name, configuration, driver_name, items, json_object, pool_name, selectors};
+use super::{ANY, MAX_ITEMS, attribute_name, configuration, driver_name, json_object, pool_name, selectors};
 use crate::{
     Result, Value,
     kinds::{Cell, Column, Part, Rules, column::joined, gates},
@@ -11,13 +11,8 @@ use crate::{
 };
 
 const ADMIN_LABEL: &str = "resource.kubernetes.io/admin-access";
-const DISABLED_IN_SPEC: &[&str] = &[
-    "devices.constraints.*.distinctAttribute",
-    "devices.requests.*.exactly.capacity",
-    "devices.requests.*.exactly.tolerations",
-    "devices.requests.*.firstAvailable.*.capacity",
-    "devices.requests.*.firstAvailable.*.tolerations",
-];
+const DISABLED_IN_SPEC: &[&str] =
+    &["devices.requests.*.exactly.capacity", "devices.requests.*.firstAvailable.*.capacity"];
 const DISABLED_IN_STATUS: &[&str] = &[
     "status.allocation.allocationTimestamp",
     "status.allocation.devices.results.*.bindingConditions",
@@ -28,7 +23,10 @@ const DISABLED_IN_STATUS: &[&str] = &[
 ];
 
 pub(in crate::kinds) static CLAIM: Rules = Rules {
-    defaults: |claim| defaults(claim.at_mut("spec")),
+    defaults: |claim| {
+        defaults(claim.at_mut("spec"));
+        claim.items_mut("status.allocation.devices.results").iter_mut().for_each(toleration_defaults);
+    },
     prepare: |claim, _, call| {
         gates::drop_disabled(claim.at_mut("spec"), call, DISABLED_IN_SPEC);
         Ok(())
@@ -47,6 +45,10 @@ pub(in crate::kinds) static TEMPLATE: Rules = Rules {
     },
     validate: |template| {
         let spec = template.at("spec").immutable();
+        for (name, _) in spec.get("metadata").map().iter().filter(|(name, _)| name != "labels" && name != "annotations")
+        {
+            spec.at("metadata").child(name).forbidden("cannot be set");
+        }
         labels::labels(spec.at("metadata.labels"));
         labels::annotations(spec.at("metadata.annotations"));
         validate(spec.at("spec"), template.namespace());
@@ -59,11 +61,16 @@ fn defaults(spec: &mut Value) {
         if request.or_set("allocationMode", "ExactCount").get("allocationMode") == "ExactCount" {
             request.or_set("count", 1);
         }
+        toleration_defaults(request);
     };
     for request in spec.items_mut("devices.requests") {
         request.existing("exactly").map(amount);
         request.items_mut("firstAvailable").iter_mut().for_each(amount);
     }
+}
+
+fn toleration_defaults(owner: &mut Value) {
+    owner.items_mut("tolerations").iter_mut().for_each(|toleration| _ = toleration.or_set("operator", "Equal"));
 }
 
 fn validate(spec: Field<'_>, namespace: &str) {
@@ -72,21 +79,22 @@ fn validate(spec: Field<'_>, namespace: &str) {
         return;
     }
     let known = request_names(&spec);
-    for request in items(spec.at("devices.requests").unique_by("name"), MAX_ITEMS) {
+    for (index, request) in spec.at("devices.requests").unique_by("name").max_items(MAX_ITEMS).each().enumerate() {
         request.at("name").must_be(names::dns_label);
         let one_of = "exactly one of `exactly` or `firstAvailable` is required";
         match (request.at("exactly").present(), request.at("firstAvailable").non_empty()) {
             (None, None) => request.missing(one_of),
             (Some(_), Some(_)) => request.invalid_as("null", format_args!("{one_of}, but multiple fields are set")),
             (Some(exactly), None) => demand(exactly),
-            (None, Some(choices)) => items(choices.unique_by("name"), 8).for_each(|choice| {
+            (None, Some(choices)) => choices.unique_by("name").max_items(8).each().for_each(|choice| {
                 choice.at("name").must_be(names::dns_label);
                 demand(choice);
             }),
         }
-        admin_access(request.at("adminAccess").holding(request.value().at("exactly.adminAccess")), namespace);
+        let blamed = spec.root().at("spec.devices.requests").index(index).at("adminAccess");
+        admin_access(blamed.holding(request.value().at("exactly.adminAccess")), namespace);
     }
-    for constraint in items(spec.at("devices.constraints"), MAX_ITEMS) {
+    for constraint in spec.at("devices.constraints").max_items(MAX_ITEMS).each() {
         references(constraint.at("requests"), &known);
         let Some(attribute) = constraint.at("matchAttribute").present() else {
             constraint.at("matchAttribute").missing_if(constraint.get("distinctAttribute").is_null(), "");
@@ -95,7 +103,7 @@ fn validate(spec: Field<'_>, namespace: &str) {
         attribute_name(attribute, attribute.str());
         attribute.invalid_if(!attribute.is_empty() && !attribute.str().contains('/'), "must include a domain");
     }
-    for entry in items(spec.at("devices.config"), MAX_ITEMS) {
+    for entry in spec.at("devices.config").max_items(MAX_ITEMS).each() {
         references(entry.at("requests"), &known);
         configuration(entry);
     }
@@ -104,6 +112,15 @@ fn validate(spec: Field<'_>, namespace: &str) {
 fn demand(request: Field<'_>) {
     request.at("deviceClassName").required_as(names::dns_subdomain);
     selectors(request.at("selectors"));
+    for toleration in request.at("tolerations").each() {
+        toleration.at("key").may_be(names::qualified_name);
+        toleration.at("effect").present().map(Field::enumerated);
+        let value = toleration.at("value");
+        match toleration.at("operator").enumerated().str() {
+            "Exists" => value.invalid_if(value.is_set(), "must be empty for operator `Exists`"),
+            _ => value.may_be(names::label_value),
+        };
+    }
     let count = request.at("count");
     match request.at("allocationMode").one_of(&["All", "ExactCount"]).str() {
         "All" => count.invalid_if(count.is_set(), "must not be specified when allocationMode is 'All'"),
@@ -130,7 +147,7 @@ fn request_names(spec: &Value) -> HashSet<String> {
 }
 
 fn references(names: Field<'_>, known: &HashSet<String>) {
-    items(names.unique(), MAX_ITEMS).for_each(|name| reference(name, known));
+    names.unique().max_items(MAX_ITEMS).each().for_each(|name| reference(name, known));
 }
 
 fn reference(name: Field<'_>, known: &HashSet<String>) {
@@ -163,10 +180,10 @@ fn prepare_status(claim: &mut Value, old: &Value, call: &Call<'_>) -> Result<()>
 
 fn validate_status(claim: Field<'_>) {
     let (allocation, consumers) = (claim.at("status.allocation"), claim.at("status.reservedFor"));
-    for consumer in items(consumers, 256) {
+    for consumer in consumers.unique_by("uid").max_items(256).each() {
         ["resource", "name", "uid"].iter().for_each(|part| _ = consumer.at(part).required());
     }
-    consumers.repeats("uid").for_each(|consumer| consumer.holding(consumer.get("uid")).duplicate());
+
     consumers
         .forbidden_if(consumers.is_set() && allocation.is_null(), "may not be specified when `allocated` is not set");
     if claim.is_terminating() || allocation.is_null() {
@@ -203,11 +220,11 @@ fn identity(device: Field<'_>) -> Field<'_> {
 
 fn validate_allocation(allocation: Field<'_>, claim: &Value) {
     let known = request_names(claim.get("spec"));
-    for result in items(allocation.at("devices.results"), MAX_ITEMS) {
+    for result in allocation.at("devices.results").max_items(MAX_ITEMS).each() {
         reference(identity(result).at("request"), &known);
         admin_access(result.at("adminAccess"), claim.namespace());
     }
-    for entry in items(allocation.at("devices.config"), 2 * MAX_ITEMS) {
+    for entry in allocation.at("devices.config").max_items(2 * MAX_ITEMS).each() {
         entry.at("source").required_one_of(&["FromClaim", "FromClass"]);
         references(entry.at("requests"), &known);
         configuration(entry);
@@ -219,7 +236,11 @@ fn device_status(device: Field<'_>) {
     device.at("data").present().map(json_object);
     device.at("networkData.interfaceName").max_bytes(256);
     device.at("networkData.hardwareAddress").max_bytes(128);
-    items(device.at("networkData.ips").unique(), 16)
+    device
+        .at("networkData.ips")
+        .unique()
+        .max_items(16)
+        .each()
         .for_each(|address| _ = address.must_be(network::interface_address));
 }
 

@@ -26,21 +26,13 @@ pub(super) static CLASS: Rules = Rules {
     },
     validate: |class| {
         selectors(class.at("spec.selectors"));
-        items(class.at("spec.config"), MAX_ITEMS).for_each(configuration);
+        class.at("spec.config").max_items(MAX_ITEMS).each().for_each(configuration);
     },
     ..ANY
 };
 
-/// The items of a list with a limit, which this group reports as a length.
-fn items(list: Field<'_>, limit: usize) -> impl Iterator<Item = Field<'_>> {
-    if list.items().len() > limit {
-        list.too_long(limit);
-    }
-    list.each()
-}
-
 fn selectors(selectors: Field<'_>) {
-    for selector in items(selectors, MAX_ITEMS).filter_map(|selector| selector.at("cel").stated()) {
+    for selector in selectors.max_items(MAX_ITEMS).each().filter_map(|selector| selector.at("cel").stated()) {
         expression(selector.at("expression").max_bytes(MAX_TEXT_BYTES));
     }
 }
@@ -97,6 +89,6 @@ fn attribute_name(field: Field<'_>, name: &str) {
     if !identifier.is_empty() && !names::is_c_identifier(identifier) {
         let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of alphanumeric characters or '_'";
         let detail = names::pattern_message(rule, "[A-Za-z_][A-Za-z0-9_]*", &["my_name", "MY_NAME", "MyName"]);
-        field.fault("FieldValueTypeInvalid", format_args!("Invalid value: {}", quote(identifier)), detail);
+        field.invalid_as(quote(identifier), detail);
     }
 }

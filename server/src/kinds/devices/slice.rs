@@ -1,6 +1,6 @@
 //! ResourceSlice.
 
-use super::{ANY, MAX_ITEMS, attribute_name, driver_name, items, pool_name};
+use super::{ANY, MAX_ITEMS, attribute_name, driver_name, pool_name};
 use crate::{
     kinds::{Cell, Column, Generation, Rules, gates},
     selector::Selectable,
@@ -48,7 +48,7 @@ fn validate(slice: Field<'_>) {
     count.invalid_if(count.int() <= 0, "must be greater than zero");
     generation.invalid_if(generation.int() < 0, "must be greater than or equal to zero");
     placement(spec);
-    items(spec.at("devices").unique_by("name"), 128).for_each(device);
+    spec.at("devices").unique_by("name").max_items(128).each().for_each(device);
 }
 
 fn placement(spec: Field<'_>) {

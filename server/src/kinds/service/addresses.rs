@@ -65,7 +65,10 @@ fn reconcile(spec: &mut Value, old: &Value) {
         spec.or_set("clusterIP", old.get("clusterIP")).or_set("clusterIPs", old.get("clusterIPs"));
     }
     let (single, list) = (spec.get("clusterIP").clone(), spec.get("clusterIPs"));
-    if list.is_null() || (list == old.get("clusterIPs") && single != *old.get("clusterIP")) {
+    let is_new = single != *old.get("clusterIP");
+    if list.is_null() && !is_new {
+        spec.copy_from(old, "clusterIPs");
+    } else if list == old.get("clusterIPs") && is_new {
         spec.set("clusterIPs", single.is_set().then(|| value!([single])));
     }
 }

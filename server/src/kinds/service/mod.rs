@@ -121,6 +121,9 @@ fn defaults(service: &mut Value) {
 fn prepare(service: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
     addresses::assign(service, old, call)?;
     node_ports::assign(service, old, call)?;
+    if !Spec::of(service).has_addresses() {
+        service.remove("spec.internalTrafficPolicy");
+    }
     if old.is_set() {
         shed(service, old);
     }
@@ -130,11 +133,10 @@ fn prepare(service: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
 /// Drops the fields that a change of sort leaves without meaning, unless the request changes them too.
 fn shed(service: &mut Value, old: &Value) {
     type Applies = fn(Spec<'_>) -> bool;
-    const DEPENDENT: [(Applies, &[&str]); 8] = [
+    const DEPENDENT: [(Applies, &[&str]); 7] = [
         (|spec| spec.has_addresses(), &["spec.clusterIP", "spec.clusterIPs"]),
         (|spec| spec.has_addresses(), &["spec.ipFamilies"]),
         (|spec| spec.has_addresses(), &["spec.ipFamilyPolicy"]),
-        (|spec| spec.has_addresses(), &["spec.internalTrafficPolicy"]),
         (|spec| spec.has_health_check(), &["spec.healthCheckNodePort"]),
         (|spec| spec.is_balanced(), &["spec.allocateLoadBalancerNodePorts"]),
         (|spec| spec.is_balanced(), &["spec.loadBalancerClass"]),

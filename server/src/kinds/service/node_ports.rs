@@ -1,6 +1,6 @@
 //! A Service's node ports, the one for health checks included.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Spec, check, pick};
 use crate::{ApiError, Result, Str, Value, verbs::Call};
@@ -23,12 +23,18 @@ pub(super) fn assign(service: &mut Value, old: &Value, call: &Call<'_>) -> Resul
     }
     let mut pool = Pool { call, granted: BTreeSet::new(), asked: spec.node_ports().collect() };
     let held: BTreeSet<_> = before.node_ports().collect();
-    let carried = carried_over(spec, before, &pool.asked);
+    let (carried, mut seen) = (carried_over(spec, before, &pool.asked), HashSet::new());
+    let mut sharers = HashSet::new();
     for (index, port) in service.items_mut("spec.ports").iter_mut().enumerate() {
         let Some(number) = port.get("nodePort").as_int().or(carried.get(&key(port, before)).copied()) else { continue };
-        port.set("nodePort", number);
+        let protocol = port.set("nodePort", number).get("protocol").to_str();
+        if old.is_set() && !seen.insert((protocol.clone(), number)) {
+            return Err(ApiError::plain(format_args!("duplicate nodePort: {{{protocol} {number}}}")));
+        }
+        // On a create, only ports with the same number may share a node port.
+        let is_shared = !sharers.insert((number, old.is_null().then(|| port.get("port").int())));
         if !held.contains(&number)
-            && !pool.granted.contains(&number)
+            && !is_shared
             && let Err(why) = pool.take(number)
         {
             check(&sent, old, call, |spec| spec.at("ports").index(index).at("nodePort").invalid_as(number, why))?;

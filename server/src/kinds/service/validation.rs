@@ -82,8 +82,11 @@ fn traffic(spec: Field<'_>) {
     if !facts.has_health_check() {
         let detail = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'";
         health_check.invalid_if(health_check.is_set(), detail);
-    } else if Spec(spec.old()).has_health_check() {
-        health_check.unchanged("field is immutable");
+    } else {
+        network::port_number(
+            health_check
+                .forbidden_if(Spec(spec.old()).has_health_check() && health_check.is_changed(), "field is immutable"),
+        );
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) type Action = for<'a> fn(&'a Call<'a>) -> BoxFuture<'a, Result<Reply>
 pub(super) fn find(call: &Call<'_>) -> Option<Action> {
     Some(match (call.kind.collection.as_str(), call.request.subresource.as_str()) {
         ("selfsubjectreviews.authentication.k8s.io", "") => |call| Box::pin(self_subject_review::answer(call)),
-        ("componentstatuses", "") if call.request.verb == Verb::Get => |call| Box::pin(component_status::get(call)),
+        ("componentstatuses", "") => |call| Box::pin(component_status::read(call)),
         (_, "") if call.kind.allows(Verb::Get) => return None,
         (_, "scale") if call.kind.scale.is_some() => return None,
         (_, part) if call.kind.part(part).is_some() => return None,
