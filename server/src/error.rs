@@ -81,6 +81,11 @@ impl ApiError {
         ApiError::new(400, "BadRequest", message)
     }
 
+    /// 401.
+    pub fn unauthorized() -> ApiError {
+        ApiError::new(401, "Unauthorized", "Unauthorized")
+    }
+
     /// 403, about one object or, with an empty name, a collection.
     pub fn forbidden(resource: Qualified<'_>, name: &str, why: impl fmt::Display) -> ApiError {
         let message = match (resource.name, name) {

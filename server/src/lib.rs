@@ -3,6 +3,7 @@
 //! A [`Cluster`] answers [`Request`]s, and [`router`] puts the same answers behind HTTP. Rust tests will want the
 //! `kubefake` crate, which adds types and assertions.
 
+mod access;
 mod admission;
 mod catalog;
 mod cel;

@@ -30,6 +30,12 @@ impl User {
         ADMIN.clone()
     }
 
+    /// A service account, in the groups that the real server gives it.
+    pub fn service_account(namespace: &str, name: &str) -> User {
+        let groups = ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+        User::new(&service_account_name(namespace, name), &groups)
+    }
+
     /// Whoever sends no credentials.
     pub fn anonymous() -> User {
         User { name: "system:anonymous".into(), groups: [Str::new("system:unauthenticated")].into(), ..User::default() }
@@ -43,4 +49,15 @@ impl User {
         info.map_mut().retain(|_, member| !member.is_empty());
         info
     }
+}
+
+const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
+
+pub(crate) fn service_account_name(namespace: &str, name: &str) -> Str {
+    [SERVICE_ACCOUNT, namespace, ":", name].concat().into()
+}
+
+/// The namespace and the name in a service account's user name.
+pub(crate) fn split_service_account(user: &str) -> Option<(&str, &str)> {
+    user.strip_prefix(SERVICE_ACCOUNT)?.split_once(':')
 }

@@ -44,6 +44,9 @@ func main() {
 	}
 	check(os.WriteFile(filepath.Join(*out, "resources.txt"), formatResources(resources, priorities()), 0o644))
 	check(os.WriteFile(filepath.Join(*out, "types.txt"), formatTypes(releases), 0o644))
+	for _, resource := range policyResources {
+		check(os.WriteFile(filepath.Join(*out, "policy", resource+".json"), formatPolicy(resource), 0o644))
+	}
 }
 
 func check(err error) {

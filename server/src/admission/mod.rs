@@ -77,5 +77,6 @@ pub(crate) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<
 
 /// Runs on a valid object, just before it is stored.
 pub(crate) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
+    crate::access::escalation::check(attempt, object)?;
     PLUGINS.iter().try_for_each(|plugin| (plugin.validate)(attempt, object))
 }

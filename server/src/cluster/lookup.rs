@@ -95,6 +95,7 @@ impl Cluster {
             kind.start_generation(&mut object);
             kind.form.tidy(&mut object).expect("the objects of a fresh server fit their schemas");
             let mut stored = kind.encode(object);
+            stored.forget_tree();
             stored.set_revision(FIRST_REVISION.min(revision));
             stored
         });

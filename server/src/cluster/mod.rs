@@ -20,6 +20,7 @@ pub use snapshot::Snapshot;
 
 use crate::{
     Answer, ApiError, Origin, Reply, Request, Result, Str,
+    access::Tokens,
     clock::Clock,
     controllers::{self, Agenda},
     ids::Ids,
@@ -48,6 +49,7 @@ struct Parts {
     ids: Mutex<Ids>,
     agenda: Agenda,
     requests: AtomicU64,
+    tokens: Tokens,
 }
 
 /// What a snapshot holds besides the objects.
@@ -133,6 +135,10 @@ impl Cluster {
 
     pub(crate) fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    pub(crate) fn tokens(&self) -> &Tokens {
+        &self.0.tokens
     }
 
     pub(crate) fn agenda(&self) -> &Agenda {

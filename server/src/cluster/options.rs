@@ -22,6 +22,10 @@ pub struct Options {
     pub epoch: Option<Timestamp>,
     /// The CIDR that Services get their addresses from.
     pub service_range: Str,
+    /// Whether users outside `system:masters` need roles. Without it, everyone may do anything.
+    pub enforces_rbac: bool,
+    /// The issuer of service account tokens, and their default audience.
+    pub token_issuer: Str,
 }
 
 impl Default for Options {
@@ -33,6 +37,8 @@ impl Default for Options {
             seed: None,
             epoch: None,
             service_range: Str::new_static("10.0.0.0/16"),
+            enforces_rbac: true,
+            token_issuer: Str::new_static("https://kubernetes.default.svc"),
         }
     }
 }

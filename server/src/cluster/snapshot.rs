@@ -7,6 +7,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::{Cluster, Controllers, Options, Parts, Surroundings};
 use crate::{
+    access::Tokens,
     clock::Clock,
     controllers::Agenda,
     ids::Ids,
@@ -65,6 +66,7 @@ impl Cluster {
             ids: Mutex::new(ids),
             agenda: Agenda::default(),
             requests: AtomicU64::new(0),
+            tokens: Tokens::default(),
         }))
     }
 

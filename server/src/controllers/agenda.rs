@@ -37,7 +37,7 @@ impl Queue {
     }
 
     fn pop(&mut self) -> Option<Task> {
-        self.order.pop_front().inspect(|task| drop(self.members.remove(task)))
+        self.order.pop_front().inspect(|task| _ = self.members.remove(task))
     }
 }
 

@@ -1,10 +1,9 @@
 //! ClusterRole aggregation: a role with an `aggregationRule` holds the rules of the roles that it selects.
 
-use std::collections::HashSet;
-
 use super::{Api, Controller};
 use crate::{
-    Cluster, Controllers, LabelSelector, Media, Request, Result, Value, Verb,
+    Cluster, Controllers, Media, Request, Result, Verb,
+    access::{CLUSTER_ROLES, aggregated_rules},
     kinds::AGGREGATING,
     store::{Change, Place},
     value,
@@ -17,8 +16,6 @@ pub(super) static CONTROLLER: Controller = Controller {
     reconcile: |api, place| Box::pin(reconcile(api, place)),
 };
 
-const CLUSTER_ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
-
 fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
     if change.place.collection == CLUSTER_ROLES {
         due.extend(cluster.indexed(AGGREGATING));
@@ -28,16 +25,8 @@ fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
 async fn reconcile(api: Api, place: Place) -> Result<()> {
     let Some(role) = api.read(&place) else { return Ok(()) };
     let roles = api.objects(CLUSTER_ROLES);
-    let (mut rules, mut seen) = (Vec::new(), HashSet::new());
-    for selector in
-        role.at("aggregationRule.clusterRoleSelectors").items().iter().filter_map(LabelSelector::from_object)
-    {
-        for source in roles.within("").filter(|source| source.key != place.key && selector.matches(&source.labels)) {
-            rules.extend(
-                source.to_value().get("rules").items().iter().filter(|rule| seen.insert(rule.to_string())).cloned(),
-            );
-        }
-    }
+    let sources: Vec<_> = roles.within("").collect();
+    let rules = aggregated_rules(&role, sources.iter().map(|source| (&source.labels, || source.to_value())));
     if rules == role.get("rules").items() {
         return Ok(());
     }

@@ -5,13 +5,20 @@ use http::Method;
 
 use super::{Caller, discovery, health, openapi, page_not_found, respond};
 use crate::{
-    ApiError, KubernetesVersion, Media, Query, Result, kinds::Registry, openapi::group_version_path, value, value::json,
+    ApiError, KubernetesVersion, Media, Query, Result,
+    access::{self, Access},
+    kinds::Registry,
+    openapi::group_version_path,
+    value,
+    value::json,
 };
 
 pub(super) async fn serve(request: Request) -> Result<Response> {
-    let Caller { cluster, .. } =
-        request.extensions().get().ok_or_else(|| ApiError::internal("the request has no Caller"))?;
-    let (uri, headers, registry) = (request.uri(), request.headers(), &cluster.registry());
+    let (mut request, _) = request.into_parts();
+    let Caller { cluster, user, .. } = &Caller::take(&mut request)?;
+    let (uri, headers, registry) = (&request.uri, &request.headers, &cluster.registry());
+    let verb = &request.method.as_str().to_lowercase();
+    access::require(cluster, user, Access { verb, path: Some(uri.path()), ..Access::default() })?;
     let path = uri.path().strip_prefix('/').unwrap_or_default();
     let segments: Vec<&str> = path.strip_suffix('/').unwrap_or(path).split('/').collect();
     match segments[..] {
@@ -23,7 +30,7 @@ pub(super) async fn serve(request: Request) -> Result<Response> {
         ["openapi", "v2"] => Ok(openapi::v2(cluster, registry, headers)),
         ["openapi", "v3"] => Ok(openapi::v3_index(cluster, registry, headers)),
         ["openapi", "v3", ..] => openapi::v3(cluster, registry, &path["openapi/v3/".len()..], headers),
-        ["version"] | ["api", ..] | ["apis", ..] if request.method() != Method::GET => {
+        ["version"] | ["api", ..] | ["apis", ..] if request.method != Method::GET => {
             Err(ApiError::method_not_allowed())
         }
         ["version"] => Ok(version(cluster.options().version)),
@@ -33,6 +40,9 @@ pub(super) async fn serve(request: Request) -> Result<Response> {
         ["apis", group] if !group.is_empty() => discovery::group(registry, group, headers),
         ["apis", group, version] if !group.is_empty() => discovery::group_version(registry, group, version, headers),
         ["metrics", ..] => Err(ApiError::unimplemented("/metrics")),
+        [".well-known", "openid-configuration"] | ["openid", "v1", "jwks"] => {
+            Err(ApiError::unimplemented("OIDC discovery: its tokens are not signed"))
+        }
         _ => Ok(page_not_found()),
     }
 }

@@ -16,9 +16,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use http::{HeaderValue, StatusCode, header};
+use http::{HeaderValue, StatusCode, header, request::Parts};
 
-use crate::{ApiError, Cluster, Str, User, value::json};
+use crate::{ApiError, Cluster, Result, Str, User, access, value::json};
 
 /// Whose request this is, and for which cluster. Whatever stands in front of the [`router`] puts one in each
 /// request's extensions.
@@ -30,6 +30,17 @@ pub struct Caller {
     pub user: User,
     /// The name by which reactors and the action log know the client.
     pub client: Str,
+}
+
+impl Caller {
+    /// Takes a request's caller out of it, as the user that it impersonates if it does.
+    fn take(parts: &mut Parts) -> Result<Caller> {
+        let mut caller = parts.extensions.remove::<Caller>().ok_or_else(ApiError::unauthorized)?;
+        if let Some(user) = access::impersonate(&caller.cluster, &caller.user, &parts.headers)? {
+            caller.user = user;
+        }
+        Ok(caller)
+    }
 }
 
 /// The Kubernetes API. It holds no state and needs no socket: each request brings its [`Caller`].

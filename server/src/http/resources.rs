@@ -24,8 +24,7 @@ pub(super) async fn serve(request: HttpRequest) -> Response {
 }
 
 async fn answer(parts: &mut Parts, body: axum::body::Body) -> Result<Response> {
-    let caller =
-        parts.extensions.remove::<Caller>().ok_or_else(|| ApiError::new(401, "Unauthorized", "Unauthorized"))?;
+    let caller = Caller::take(parts)?;
     let mut request = read_head(parts, &caller)?;
     if request.verb.is_write() {
         request.body = Body::Bytes(read_body(body).await?);

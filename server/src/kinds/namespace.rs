@@ -17,7 +17,7 @@ pub(super) static RULES: Rules = Rules {
     status: Part { validate: validate_status, ..Part::STATUS },
     parts: &[Part { name: "finalize", frozen: &["status"], validate: validate_finalizers, ..Part::STATUS }],
     deletion: Deletion {
-        terminate: Some(|namespace, _| drop(namespace.set("status.phase", "Terminating"))),
+        terminate: Some(|namespace, _| _ = namespace.set("status.phase", "Terminating")),
         also_held_by: Some("spec.finalizers"),
         ..Deletion::RETURNS_OBJECT
     },

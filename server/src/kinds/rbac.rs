@@ -1,22 +1,31 @@
 //! Roles and their bindings, as objects. What they allow is for the authorizer.
 
-use super::{Cell, Column, Rules};
+use super::{AGGREGATING, Cell, Column, Rules};
 use crate::{
     Value,
+    access::{self, GROUP},
     validation::{Field, labels, names},
 };
 
-const GROUP: &str = "rbac.authorization.k8s.io";
 const ANY: Rules = Rules { name: names::path_segment, creates_on_update: true, ..Rules::PLAIN };
 
 pub(super) static ROLE: Rules = Rules {
     validate: |role| role.at("rules").each().for_each(|entry| entry.twice_on_update(|entry| rule(entry, true))),
+    bootstrap: access::roles,
     ..ANY
 };
-pub(super) static CLUSTER_ROLE: Rules = Rules { validate: |role| role.twice_on_update(validate_cluster_role), ..ANY };
-pub(super) static CLUSTER_BINDING: Rules = Rules { validate: |binding| validate_binding(binding, false), ..BINDING };
+pub(super) static CLUSTER_ROLE: Rules = Rules {
+    validate: |role| role.twice_on_update(validate_cluster_role),
+    index: |role| Vec::from_iter(role.get("aggregationRule").is_set().then(|| AGGREGATING.into())),
+    bootstrap: access::cluster_roles,
+    ..ANY
+};
+pub(super) static CLUSTER_BINDING: Rules =
+    Rules { validate: |binding| validate_binding(binding, false), bootstrap: access::cluster_role_bindings, ..BINDING };
 pub(super) const BINDING: Rules = Rules {
     defaults: binding_defaults,
+    index: access::subject_tokens,
+    bootstrap: access::role_bindings,
     validate: |binding| validate_binding(binding, true),
     columns: &[
         Column::NAME,

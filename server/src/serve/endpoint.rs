@@ -92,6 +92,7 @@ impl Endpoint {
 
 /// What an [`Endpoint`] serves, without the socket: `cluster`, with `admin` as its administrator's token.
 pub fn guarded(cluster: Cluster, admin: Option<Token>) -> Handler {
+    admin.iter().for_each(|token| cluster.accept_token(token.as_str(), User::admin()));
     authenticated(router(), move |request| identify(&cluster, admin.as_ref(), request))
 }
 
@@ -100,7 +101,7 @@ fn identify(cluster: &Cluster, admin: Option<&Token>, request: &Request) -> Resu
         (None, None) => User::admin(),
         (None, Some(_)) => User::anonymous(),
         (Some(presented), Some(admin)) if admin.matches(presented) => User::admin(),
-        (Some(_), _) => return Err(ApiError::new(401, "Unauthorized", "Unauthorized")),
+        (Some(presented), _) => cluster.authenticate(presented).ok_or_else(ApiError::unauthorized)?,
     };
     Ok(Caller { cluster: cluster.clone(), user, client: Str::default() })
 }

@@ -104,12 +104,12 @@ impl<'a> Call<'a> {
 
     /// The form of the request's body: the kind's own, or a subresource's such as `Scale`.
     pub fn form(&self) -> Arc<Form> {
-        match self.subresource().filter(|subresource| subresource.kind != self.kind.kind) {
-            Some(other) => {
-                Arc::new(Form::new(other.api_version.clone(), other.kind.clone(), other.schema.clone(), self.version()))
-            }
-            None => self.kind.form.clone(),
-        }
+        let Some(other) = self.subresource().filter(|subresource| subresource.kind != self.kind.kind) else {
+            return self.kind.form.clone();
+        };
+        let mut form = Form::new(other.api_version.clone(), other.kind.clone(), other.schema.clone(), self.version());
+        form.defaults = super::actions::defaults_of(&other.name);
+        Arc::new(form)
     }
 
     /// The stored object that the request names.

@@ -7,6 +7,7 @@ use crate::{
     ApiError, Reply, Result, Value,
     admission::{self, Attempt, Operation},
     ownership,
+    schema::Form,
     store::Stored,
     validation::{Field, metadata, names},
 };
@@ -15,18 +16,31 @@ use crate::{
 const NAME_ATTEMPTS: usize = 8;
 
 pub(super) async fn create(call: &Call<'_>) -> Result<Reply> {
-    let form = &call.kind.form;
+    let object = admit(call, &call.kind.form).await?;
+    loop {
+        if let Some(created) = insert(call, object.clone()).await? {
+            return Ok(Reply::object(201, created));
+        }
+    }
+}
+
+/// The object that was posted, after field ownership and mutating admission.
+async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
     let mut object = decode::object(call, form)?;
     decode::place_in_namespace(call, &mut object)?;
     clear_server_fields(&mut object);
     decode::drop_repeated_owners(call, &mut object);
     call.as_writer(form, |writer| ownership::record_update(writer, form.empty(), &mut object));
     admission::mutate(&Attempt::new(call, Operation::Create, form, &Value::Null), &mut object).await?;
-    loop {
-        if let Some(created) = insert(call, object.clone()).await? {
-            return Ok(Reply::object(201, created));
-        }
-    }
+    Ok(object)
+}
+
+/// What was posted to an action, which stores nothing of it, after all of admission.
+pub(super) async fn receive(call: &Call<'_>) -> Result<Value> {
+    let form = call.form();
+    let object = admit(call, &form).await?;
+    admission::validate(&Attempt::new(call, Operation::Create, &form, &Value::Null), &object).await?;
+    Ok(object)
 }
 
 pub(super) fn clear_server_fields(object: &mut Value) {

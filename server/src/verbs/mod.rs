@@ -24,12 +24,17 @@ pub use list::Page;
 pub use seed::{Remark, Seed, Seeded};
 pub use watch::{Event, Watch};
 
-use crate::{Answer, ApiError, Cluster, Reply, Request, Result, Verb, go::quote, kinds::Kind, validation::names};
+use crate::{
+    Answer, ApiError, Cluster, Reply, Request, Result, Verb, access, go::quote, kinds::Kind, validation::names,
+};
 
 /// Answers one request.
 pub(crate) async fn handle(cluster: &Cluster, request: &Request) -> Answer {
     let notes = Notes::default();
-    let result = dispatch(cluster, request, &notes).await;
+    let result = match access::authorize(cluster, request, request.verb) {
+        Ok(()) => dispatch(cluster, request, &notes).await,
+        Err(refusal) => Err(refusal),
+    };
     notes.into_answer(result)
 }
 

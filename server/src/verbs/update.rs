@@ -43,6 +43,7 @@ pub(super) async fn write(call: &Call<'_>, form: &Form, may_create: bool, edit: 
                 return Err(call.not_found());
             }
             let mut new = edit(&Value::Null)?;
+            crate::access::authorize(call.cluster, call.request, crate::Verb::Create)?;
             new.remove("metadata.resourceVersion");
             admission::mutate(&Attempt::new(call, Operation::Create, form, &Value::Null), &mut new).await?;
             match create::insert(call, new).await? {

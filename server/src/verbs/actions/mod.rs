@@ -1,25 +1,35 @@
 //! The resources and subresources that do something other than store what they are sent.
 
 mod component_status;
-mod self_subject_review;
+mod reviews;
+mod token;
 
 use futures::future::BoxFuture;
 
-use super::Call;
-use crate::{ApiError, Reply, Result, Verb};
+use super::{Call, create::receive};
+use crate::{ApiError, Reply, Result, Value, Verb};
 
 pub(super) type Action = for<'a> fn(&'a Call<'a>) -> BoxFuture<'a, Result<Reply>>;
 
 /// The action that answers a call in place of the generic verb, if there is one.
 pub(super) fn find(call: &Call<'_>) -> Option<Action> {
     Some(match (call.kind.collection.as_str(), call.request.subresource.as_str()) {
-        ("selfsubjectreviews.authentication.k8s.io", "") => |call| Box::pin(self_subject_review::answer(call)),
+        ("selfsubjectreviews.authentication.k8s.io", "") => |call| Box::pin(reviews::self_subject(call)),
+        ("tokenreviews.authentication.k8s.io", "") => |call| Box::pin(reviews::token(call)),
+        ("selfsubjectrulesreviews.authorization.k8s.io", "") => |call| Box::pin(reviews::rules(call)),
+        (_, "") if call.kind.group == "authorization.k8s.io" => |call| Box::pin(reviews::access(call)),
+        ("serviceaccounts", "token") => |call| Box::pin(token::request(call)),
         ("componentstatuses", "") => |call| Box::pin(component_status::read(call)),
         (_, "") if call.kind.allows(Verb::Get) => return None,
         (_, "scale") if call.kind.scale.is_some() => return None,
         (_, part) if call.kind.part(part).is_some() => return None,
         _ => |call| Box::pin(refuse(call)),
     })
+}
+
+/// The defaults of what is posted to a subresource.
+pub(super) fn defaults_of(subresource: &str) -> fn(&mut Value) {
+    if subresource == "token" { token::defaults } else { |_| {} }
 }
 
 async fn refuse(call: &Call<'_>) -> Result<Reply> {
