@@ -122,6 +122,7 @@ pub(crate) fn json_fault(text: &[u8], error: &serde_json::Error) -> String {
         "expected `,` or `}`" => "after object key:value pair",
         "expected `,` or `]`" => "after array element",
         "trailing characters" => "after top-level value",
+        "expected ident" => &within_literal(&line[..error.column().saturating_sub(1).min(line.len())]),
         "exceeded max depth" => "exceeded max depth",
         _ => return ours,
     };
@@ -133,4 +134,12 @@ pub(crate) fn number_fault(function: &str, text: &str, error: &std::num::ParseIn
     use std::num::IntErrorKind::{NegOverflow, PosOverflow};
     let why = if matches!(error.kind(), PosOverflow | NegOverflow) { "value out of range" } else { "invalid syntax" };
     format!("strconv.{function}: parsing {}: {why}", quote(text))
+}
+
+/// Where in `true`, `false` or `null` a text breaks off.
+fn within_literal(before: &[u8]) -> String {
+    let mut starts =
+        ["false", "true", "null"].into_iter().flat_map(|word| (1..word.len()).map(move |read| (word, read)));
+    let (word, read) = starts.find(|(word, read)| before.ends_with(&word.as_bytes()[..*read])).unwrap_or(("null", 1));
+    format!("in literal {word} (expecting '{}')", &word[read..=read])
 }

@@ -89,7 +89,8 @@ fn expressions(spec: Field<'_>) {
     let (mut full, mut for_messages) = (base().with_authorizer(), base());
     for (variable, name) in spec.at("variables").each().zip(&names) {
         let source = given(variable.at("expression"), "expression is not specified");
-        let ty = source.and_then(|source| compiled(source, &full, &[])).unwrap_or(Type::Dyn);
+        let Some(source) = source else { continue };
+        let ty = compiled(source, &full, &[]).unwrap_or(Type::Dyn);
         (full, for_messages) = (full.with_composed(name, ty.clone()), for_messages.with_composed(name, ty));
     }
     for validation in spec.at("validations").each() {

@@ -127,7 +127,8 @@ fn validate_strictly(event: Field<'_>) {
     }
     if event.is_update() {
         let renamed = RENAMED.iter().map(|(core, own)| if *own == "reportingController" { *own } else { *core });
-        for name in renamed.chain(["action", "eventTime", "reason", "related", "reportingInstance", "type"]) {
+        // The real server blames `reason` twice.
+        for name in renamed.chain(["action", "eventTime", "reason", "reason", "related", "reportingInstance", "type"]) {
             if read(&event, name) != read(event.old(), name) {
                 let own = RENAMED.iter().find(|(core, _)| *core == name).map_or(name, |(_, own)| own);
                 event.at(name).invalid_as(event.at(own).shown(), "field is immutable");

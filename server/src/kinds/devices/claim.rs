@@ -31,7 +31,7 @@ pub(in crate::kinds) static CLAIM: Rules = Rules {
         gates::drop_disabled(claim.at_mut("spec"), call, DISABLED_IN_SPEC);
         Ok(())
     },
-    validate: |claim| validate(claim.at("spec").immutable(), claim.namespace()),
+    validate: |claim| claim.at("spec").immutable().twice_on_update(|spec| validate(spec, claim.namespace())),
     status: Part { prepare: prepare_status, validate: validate_status, only: &["status"], ..Part::STATUS },
     columns: &[Column::NAME, Column::string("State", Cell::Computed(|claim, _| state(claim))), Column::AGE],
     ..ANY
@@ -51,7 +51,7 @@ pub(in crate::kinds) static TEMPLATE: Rules = Rules {
         }
         labels::labels(spec.at("metadata.labels"));
         labels::annotations(spec.at("metadata.annotations"));
-        validate(spec.at("spec"), template.namespace());
+        spec.at("spec").twice_on_update(|spec| validate(spec, template.namespace()));
     },
     ..ANY
 };
@@ -96,8 +96,10 @@ fn validate(spec: Field<'_>, namespace: &str) {
     }
     for constraint in spec.at("devices.constraints").max_items(MAX_ITEMS).each() {
         references(constraint.at("requests"), &known);
-        let Some(attribute) = constraint.at("matchAttribute").present() else {
-            constraint.at("matchAttribute").missing_if(constraint.get("distinctAttribute").is_null(), "");
+        let Some(attribute) =
+            constraint.at("matchAttribute").present().or(constraint.at("distinctAttribute").present())
+        else {
+            constraint.at("matchAttribute").missing("");
             continue;
         };
         attribute_name(attribute, attribute.str());

@@ -24,12 +24,14 @@ pub(super) static CLASS: Rules = Rules {
         gates::drop_disabled(class, call, &["spec.extendedResourceName"]);
         Ok(())
     },
-    validate: |class| {
-        selectors(class.at("spec.selectors"));
-        class.at("spec.config").max_items(MAX_ITEMS).each().for_each(configuration);
-    },
+    validate: |class| class.at("spec").twice_on_update(validate_class),
     ..ANY
 };
+
+fn validate_class(spec: Field<'_>) {
+    selectors(spec.at("selectors"));
+    spec.at("config").max_items(MAX_ITEMS).each().for_each(configuration);
+}
 
 fn selectors(selectors: Field<'_>) {
     for selector in selectors.max_items(MAX_ITEMS).each().filter_map(|selector| selector.at("cel").stated()) {

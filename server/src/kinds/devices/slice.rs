@@ -42,8 +42,13 @@ pub(in crate::kinds) static SLICE: Rules = Rules {
 
 fn validate(slice: Field<'_>) {
     let spec = slice.at("spec");
-    driver_name(spec.at("driver").immutable());
-    pool_name(spec.at("pool.name").immutable());
+    ["driver", "nodeName", "pool.name"].iter().for_each(|path| _ = spec.at(path).immutable());
+    spec.twice_on_update(validate_spec);
+}
+
+fn validate_spec(spec: Field<'_>) {
+    driver_name(spec.at("driver"));
+    pool_name(spec.at("pool.name"));
     let (count, generation) = (spec.at("pool.resourceSliceCount"), spec.at("pool.generation"));
     count.invalid_if(count.int() <= 0, "must be greater than zero");
     generation.invalid_if(generation.int() < 0, "must be greater than or equal to zero");
@@ -52,7 +57,7 @@ fn validate(slice: Field<'_>) {
 }
 
 fn placement(spec: Field<'_>) {
-    let (name, all) = (spec.at("nodeName").immutable(), spec.at("allNodes"));
+    let (name, all) = (spec.at("nodeName"), spec.at("allNodes"));
     name.invalid_if(name.is_set() && name.is_empty(), "must be either unset or set to a non-empty string");
     name.non_empty().map(|name| name.must_be(names::dns_subdomain));
     all.invalid_if(all.as_bool() == Some(false), "must be either unset or set to true");

@@ -2,6 +2,8 @@
 
 mod addresses;
 mod node_ports;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use std::collections::BTreeSet;

@@ -1,8 +1,10 @@
 //! FlowSchema and PriorityLevelConfiguration, as objects. No request is ever queued.
 
+mod standard;
+
 use super::{Cell, Column, Generation, Part, Rules};
 use crate::{
-    Cluster, Value, clock,
+    Value,
     validation::{Field, names},
     value,
 };
@@ -31,7 +33,7 @@ pub(super) static SCHEMA: Rules = Rules {
             }),
         ),
     ],
-    bootstrap: mandatory_schemas,
+    bootstrap: standard::schemas,
     ..ANY
 };
 
@@ -53,7 +55,7 @@ pub(super) static LEVEL: Rules = Rules {
         ),
         Column::AGE,
     ],
-    bootstrap: standard_levels,
+    bootstrap: standard::levels,
     ..ANY
 };
 
@@ -248,53 +250,4 @@ fn validate_status(object: Field<'_>) {
 
 fn setting(level: &Value, path: &str) -> Value {
     level.at("spec.limited").at(path).as_int().map_or("<none>".into(), Value::from)
-}
-
-fn maintained(name: &str, spec: Value) -> Value {
-    value!({"metadata": {"name": name, "annotations": {"apf.kubernetes.io/autoupdate-spec": "true"}}, "spec": spec})
-}
-
-/// The two that every server has. The real one also suggests nine for its own components.
-fn mandatory_schemas(cluster: &Cluster) -> Vec<Value> {
-    let schema = |name: &str, precedence: i64, groups: &[&str], method: Value| {
-        let subjects: Value = groups.iter().map(|group| value!({"kind": "Group", "group": {"name": *group}})).collect();
-        let resources =
-            value!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true});
-        let rule = value!({"subjects": subjects, "resourceRules": [resources], "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}]});
-        let spec = value!({"priorityLevelConfiguration": {"name": name}, "matchingPrecedence": precedence, "distinguisherMethod": method, "rules": [rule]});
-        let message =
-            format!("This FlowSchema references the PriorityLevelConfiguration object named \"{name}\" and it exists");
-        let found = value!({"type": "Dangling", "status": "False", "reason": "Found", "message": message, "lastTransitionTime": clock::format(cluster.now())});
-        maintained(name, spec).push("status.conditions", found).clone()
-    };
-    vec![
-        schema("catch-all", 10000, &["system:unauthenticated", "system:authenticated"], value!({"type": "ByUser"})),
-        schema("exempt", 1, &["system:masters"], Value::Null),
-    ]
-}
-
-fn standard_levels(_: &Cluster) -> Vec<Value> {
-    /// The name, the shares, the percentage lent, the queues and the hand size.
-    const QUEUED: [(&str, i64, i64, i64, i64); 6] = [
-        ("global-default", 20, 50, 128, 6),
-        ("leader-election", 10, 0, 16, 4),
-        ("node-high", 40, 25, 64, 6),
-        ("system", 30, 33, 64, 6),
-        ("workload-high", 40, 50, 128, 6),
-        ("workload-low", 100, 90, 128, 6),
-    ];
-    let limited = |name, shares: i64, lent: i64, response: Value| {
-        maintained(
-            name,
-            value!({"type": "Limited", "limited": {"nominalConcurrencyShares": shares, "lendablePercent": lent, "limitResponse": response}}),
-        )
-    };
-    let queued = QUEUED.map(|(name, shares, lent, queues, hand)| {
-        limited(name, shares, lent, value!({"type": "Queue", "queuing": {"queues": queues, "handSize": hand}}))
-    });
-    let mandatory = [
-        limited("catch-all", 5, 0, value!({"type": "Reject"})),
-        maintained("exempt", value!({"type": "Exempt", "exempt": {}})),
-    ];
-    mandatory.into_iter().chain(queued).collect()
 }
