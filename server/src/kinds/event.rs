@@ -107,7 +107,7 @@ fn validate(event: Field<'_>, reporter: &'static str) {
         "" => own != "default" && !(is_new_sort && own == "kube-system"),
         other => !is_new_sort && other != own,
     };
-    regarded.invalid_as_if(is_misplaced, crate::go::quote(regarded.str()), "does not match event.namespace");
+    regarded.holding(&regarded.to_str().into()).invalid_if(is_misplaced, "does not match event.namespace");
     if !is_new_sort {
         return;
     }

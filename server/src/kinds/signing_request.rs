@@ -1,5 +1,7 @@
 //! CertificateSigningRequest, with its approval.
 
+use std::collections::HashMap;
+
 use super::{
     Cell, Column, Part, Rules,
     column::{joined, short_duration},
@@ -59,26 +61,28 @@ fn prepare(request: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
     Ok(())
 }
 
+fn stored_conditions(request: &Value) -> HashMap<&str, &Value> {
+    request.at("status.conditions").items().iter().map(|condition| (condition.get("type").str(), condition)).collect()
+}
+
+/// An edit of a decision is dropped. Adding or removing one is for validation to refuse.
 fn prepare_status(request: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
-    for condition in request
-        .items_mut("status.conditions")
-        .iter_mut()
-        .filter(|condition| DECISIONS.contains(&condition.get("type").str()))
-    {
-        if let stored @ Value::Map(_) = old.at("status.conditions").find("type", condition.get("type").str()) {
-            *condition = stored.clone();
+    let stored = stored_conditions(old);
+    for condition in request.items_mut("status.conditions") {
+        let name = condition.get("type").str();
+        if let Some(decision) = stored.get(name).filter(|_| DECISIONS.contains(&name)) {
+            *condition = (*decision).clone();
         }
     }
     stamp_conditions(request, old, call)
 }
 
 fn stamp_conditions(request: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
-    let now = call.now();
+    let (stored, now) = (stored_conditions(old), call.now());
     for condition in request.items_mut("status.conditions") {
-        let stored = old.at("status.conditions").find("type", condition.get("type").str());
-        if stored.get("status") == condition.get("status") {
-            condition.or_set("lastTransitionTime", stored.get("lastTransitionTime"));
-        }
+        let same =
+            stored.get(condition.get("type").str()).filter(|stored| stored.get("status") == condition.get("status"));
+        condition.or_set("lastTransitionTime", same.map(|stored| stored.get("lastTransitionTime")));
         condition.or_set("lastTransitionTime", &now).or_set("lastUpdateTime", &now);
     }
     Ok(())

@@ -128,14 +128,13 @@ fn service_path(path: Field<'_>) {
     }
     path.invalid_if(!path.str().starts_with('/'), "must start with a '/'");
     let segments = path.str().get(1..).unwrap_or_default();
-    for (index, segment) in segments.strip_suffix('/').unwrap_or(segments).split('/').enumerate() {
-        match segment {
-            "" => path.invalid(format_args!("segment[{index}] may not be empty")),
-            _ => names::dns_subdomain(segment)
-                .iter()
-                .for_each(|fault| path.invalid(format_args!("segment[{index}]: {fault}"))),
-        }
-    }
+    let segments = segments.strip_suffix('/').unwrap_or(segments).split('/').enumerate();
+    let faults = segments.flat_map(|(index, segment)| match segment {
+        "" => vec![format!("segment[{index}] may not be empty")],
+        _ => names::dns_subdomain(segment).iter().map(|fault| format!("segment[{index}]: {fault}")).collect(),
+    });
+    // Each fault repeats the whole path, so their number is bounded.
+    faults.take(16).for_each(|fault| path.invalid(fault));
 }
 
 /// The counterpart of [`match_defaults`].
