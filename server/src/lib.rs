@@ -11,6 +11,7 @@ mod clock;
 mod cluster;
 mod codec;
 mod controllers;
+mod crd;
 mod error;
 mod go;
 mod http;
@@ -34,9 +35,11 @@ mod validation;
 pub mod value;
 mod verbs;
 mod version;
+mod webhook;
 
 pub use catalog::is_built_in_group;
 pub use cluster::{Cluster, Controllers, Options, Snapshot};
+pub use crd::schemaless_definition;
 pub use error::{ApiError, Cause, Details, Qualified, Result};
 pub use request::{Answer, Body, Media, Origin, Payload, Query, Reply, Request};
 pub use resource::Verb;
@@ -46,5 +49,6 @@ pub use user::User;
 pub use value::{Map, Str, Value};
 pub use verbs::{Event, Page, Remark, Seed, Seeded, Watch};
 pub use version::{KubernetesVersion, UnknownVersion};
+pub use webhook::WebhookBackend;
 
 pub use self::http::{Caller, router};

@@ -101,3 +101,12 @@ pub(crate) fn api_version(group: &str, version: &str) -> Str {
 pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
+
+/// Stable versions outrank betas, and those alphas; then the higher numbers win. Any other name ranks lowest.
+pub(crate) fn version_rank(version: &str) -> Option<(u8, u64, u64)> {
+    let number = |text: &str| text.parse().ok().filter(|_| !text.starts_with('+'));
+    let numbers = version.strip_prefix('v')?;
+    let unstable = |stage, rank| numbers.split_once(stage).map(|(major, minor)| (rank, major, minor));
+    let (rank, major, minor) = unstable("alpha", 0).or(unstable("beta", 1)).unwrap_or((2, numbers, "0"));
+    Some((rank, number(major)?, number(minor)?))
+}

@@ -18,7 +18,7 @@ pub(crate) use types::Type;
 pub(crate) use val::{Failure, Outcome, Val};
 
 /// The most that one evaluation may cost.
-const CALL_LIMIT: u64 = 1_000_000;
+pub(crate) const CALL_LIMIT: u64 = 1_000_000;
 
 /// The most that all the evaluations for one object may cost.
 pub(crate) const OBJECT_BUDGET: u64 = 10_000_000;

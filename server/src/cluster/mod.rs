@@ -62,6 +62,7 @@ pub(crate) struct Surroundings {
     pub presumed_owners: imbl::HashSet<Str>,
     /// The addresses of the webhooks that came from another cluster, by the UID of their configuration or CRD.
     pub inert_webhooks: imbl::HashMap<Str, Vec<Str>>,
+    pub webhook_routes: crate::webhook::Routes,
 }
 
 impl Default for Cluster {

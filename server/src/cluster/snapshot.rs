@@ -39,6 +39,7 @@ impl Snapshot {
                 born,
                 presumed_owners: imbl::HashSet::new(),
                 inert_webhooks: imbl::HashMap::new(),
+                webhook_routes: imbl::HashMap::new(),
             },
             ids: Ids::new(options.seed),
             time: born,
@@ -98,7 +99,9 @@ impl Cluster {
     pub fn restore(&self, snapshot: &Snapshot) {
         self.agenda().between_rounds(self, || {
             self.store().restore(snapshot.contents.clone());
-            self.edit_surroundings(|surroundings| *surroundings = snapshot.surroundings.clone());
+            self.edit_surroundings(|all| {
+                *all = Surroundings { webhook_routes: all.webhook_routes.clone(), ..snapshot.surroundings.clone() };
+            });
         });
     }
 

@@ -33,6 +33,7 @@ pub(crate) struct Controller {
 const MANAGER: &str = "kube-controller-manager";
 
 static CONTROLLERS: &[&Controller] = &[
+    &crate::crd::controller::CONTROLLER,
     &garbage::CONTROLLER,
     &namespace::CONTROLLER,
     &protection::CONTROLLER,

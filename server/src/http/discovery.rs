@@ -28,7 +28,7 @@ pub(super) fn groups(registry: &Registry) -> Vec<Group<'_>> {
     let built_in: Vec<&Str> = kinds.iter().filter(|kind| !kind.is_custom()).map(|kind| &kind.group).collect();
     kinds.sort_by_cached_key(|&kind| {
         let place = built_in.iter().position(|group| **group == kind.group).unwrap_or(usize::MAX);
-        (place, &kind.group, Reverse(version_rank(&kind.version)), &kind.version, &kind.plural)
+        (place, &kind.group, Reverse(crate::resource::version_rank(&kind.version)), &kind.version, &kind.plural)
     });
     let mut groups = Vec::new();
     for kinds in kinds.chunk_by(|a, b| a.group == b.group) {
@@ -37,15 +37,6 @@ pub(super) fn groups(registry: &Registry) -> Vec<Group<'_>> {
         groups.push(Group { name: &kinds[0].group, versions });
     }
     groups
-}
-
-/// Stable versions outrank betas, and those alphas; then the higher numbers win. Any other name ranks lowest.
-fn version_rank(version: &str) -> Option<(u8, u64, u64)> {
-    let number = |text: &str| text.parse().ok().filter(|_| !text.starts_with('+'));
-    let numbers = version.strip_prefix('v')?;
-    let unstable = |stage, rank| numbers.split_once(stage).map(|(major, minor)| (rank, major, minor));
-    let (rank, major, minor) = unstable("alpha", 0).or(unstable("beta", 1)).unwrap_or((2, numbers, "0"));
-    Some((rank, number(major)?, number(minor)?))
 }
 
 pub(super) fn core_group(registry: &Registry, uri: &Uri, headers: &HeaderMap) -> Result<Response> {

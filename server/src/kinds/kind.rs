@@ -26,6 +26,7 @@ pub(crate) struct Kind {
     pub scale: Option<ScalePaths>,
     pub selectable: Cow<'static, [Selectable]>,
     pub columns: Cow<'static, [Column]>,
+    pub custom: Option<crate::crd::Custom>,
 }
 
 impl Deref for Kind {
@@ -40,7 +41,7 @@ impl Kind {
     pub fn new(resource: Resource, rules: &'static Rules, version: KubernetesVersion) -> Kind {
         let api_version = resource::api_version(&resource.group, &resource.version);
         let mut form = Form::new(api_version, resource.kind.clone(), resource.schema.clone(), version);
-        form.defaults = rules.defaults;
+        form.defaults = Box::new(rules.defaults);
         let group = rules.stored_as.map_or(resource.group.as_str(), |storage| storage.group);
         Kind {
             form: Arc::new(form),
@@ -51,6 +52,7 @@ impl Kind {
             scale: rules.scale.cloned(),
             selectable: rules.selectable.into(),
             columns: rules.columns.into(),
+            custom: None,
             resource,
         }
     }

@@ -29,7 +29,7 @@ mod service_account;
 mod signing_request;
 mod storage_class;
 mod tokens;
-mod webhook_configuration;
+pub(crate) mod webhook_configuration;
 
 pub(crate) use column::{Cell, Column};
 pub(crate) use kind::Kind;
@@ -53,6 +53,7 @@ fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {
         ("admissionregistration", _, "validatingadmissionpolicies") => &admission_policy::POLICY,
         ("admissionregistration", _, "validatingadmissionpolicybindings") => &admission_policy::BINDING,
         ("admissionregistration", _, "validatingwebhookconfigurations") => &webhook_configuration::VALIDATING,
+        ("apiextensions", _, "customresourcedefinitions") => &crate::crd::definition::RULES,
         ("apiregistration", _, "apiservices") => &api_service::RULES,
         ("certificates", _, "certificatesigningrequests") => &signing_request::RULES,
         ("coordination", _, "leases") => &lease::RULES,

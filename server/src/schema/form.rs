@@ -9,7 +9,7 @@ pub(crate) struct Form {
     pub api_version: Str,
     pub kind: Str,
     pub schema: SchemaRef,
-    pub defaults: fn(&mut Value),
+    pub defaults: Box<dyn Fn(&mut Value) + Send + Sync>,
     pub version: KubernetesVersion,
     /// Changes whenever the bytes of a stored object would read differently, as after an edit of its CRD.
     pub fingerprint: u64,
@@ -18,7 +18,7 @@ pub(crate) struct Form {
 
 impl Form {
     pub fn new(api_version: Str, kind: Str, schema: SchemaRef, version: KubernetesVersion) -> Form {
-        Form { api_version, kind, schema, defaults: |_| {}, version, fingerprint: 0, empty: OnceLock::new() }
+        Form { api_version, kind, schema, defaults: Box::new(|_| {}), version, fingerprint: 0, empty: OnceLock::new() }
     }
 
     /// Whether an object in the other form needs no conversion to be in this one.

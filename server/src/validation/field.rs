@@ -221,6 +221,11 @@ impl Field<'_> {
         self.validation.findings.borrow_mut().causes.push(cause);
     }
 
+    /// Whether the whole pass has found such a fault so far.
+    pub fn has_fault(self, is_wanted: impl Fn(&Cause) -> bool) -> bool {
+        self.validation.findings.borrow().causes.iter().any(is_wanted)
+    }
+
     /// How many faults the whole pass has found so far.
     pub fn fault_count(self) -> usize {
         self.validation.findings.borrow().causes.len()

@@ -40,8 +40,9 @@ pub(crate) async fn handle(cluster: &Cluster, request: &Request) -> Answer {
 
 async fn dispatch(cluster: &Cluster, request: &Request, notes: &Notes) -> Result<Reply> {
     let call = &Call::new(cluster, request, resolve(cluster, request)?, notes)?;
-    if !call.kind.rules.deprecation.is_empty() {
-        call.warn(call.kind.rules.deprecation.into());
+    let deprecation = call.kind.custom.as_ref().map_or(call.kind.rules.deprecation, |custom| &custom.deprecation);
+    if !deprecation.is_empty() {
+        call.warn(deprecation.into());
     }
     check_name(&request.name)?;
     if let Some(action) = actions::find(call) {

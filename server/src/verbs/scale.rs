@@ -44,7 +44,8 @@ pub(super) fn absorb(call: &Call<'_>, paths: &ScalePaths, old: &Value, scale: &V
         metadata::validate(scale.at("metadata"), names::dns_subdomain, call.kind.namespaced);
         scale.at("spec.replicas").non_negative();
     });
-    if !findings.causes.is_empty() {
+    // A custom kind checks the replicas in the object itself.
+    if !findings.causes.is_empty() && !call.kind.is_custom() {
         return Err(ApiError::invalid(Qualified { group: "autoscaling", name: "Scale" }, old.name(), findings.causes));
     }
     if !scale.uid().is_empty() && scale.uid() != old.uid() {

@@ -39,16 +39,26 @@ pub(crate) async fn read_all(call: &Call<'_>, objects: &mut [Arc<Stored>]) -> Re
 
 /// Encodes an object of the call's kind in the version that is stored.
 pub(crate) async fn to_storage(call: &Call<'_>, object: Value) -> Result<Stored> {
+    // A custom object gets its stored version's defaults on every read. Giving them now keeps reads a copy.
+    let encode = |kind: &Kind, mut object: Value| {
+        if kind.is_custom() && (object.get("status").is_null() || !call.kind.is_storage) {
+            (kind.form.defaults)(&mut object);
+        }
+        kind.encode(object)
+    };
     if call.kind.is_storage {
-        return Ok(call.kind.encode(object));
+        return Ok(encode(&call.kind, object));
     }
     let storage = call.cluster.storage_kind(&call.kind.collection).ok_or_else(ApiError::no_such_path)?;
     let converted = Box::pin(convert(call, vec![object], &storage)).await?;
-    Ok(storage.encode(converted.into_iter().next().unwrap_or_default()))
+    Ok(encode(&storage, converted.into_iter().next().unwrap_or_default()))
 }
 
 /// Converts objects of the call's collection, each from the version that it names.
 pub(crate) async fn convert(call: &Call<'_>, objects: Vec<Value>, target: &Kind) -> Result<Vec<Value>> {
+    if target.is_custom() {
+        return crate::crd::conversion::convert(call, objects, target).await;
+    }
     let registry = call.cluster.registry();
     let one = |object: Value| {
         let source = registry

@@ -1,0 +1,105 @@
+//! Converting custom objects between the versions of their CRD.
+
+use std::time::Duration;
+
+use crate::{
+    ApiError, Result, Value, go::quote, kinds::Kind, resource::split_api_version, schema::conform, value, verbs::Call,
+    webhook,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Converts objects, each from the version that it names. As on the real server, an object gets the defaults of the
+/// version that it comes from, and is pruned by both.
+pub(crate) async fn convert(call: &Call<'_>, mut objects: Vec<Value>, target: &Kind) -> Result<Vec<Value>> {
+    let registry = call.cluster.registry();
+    let is_foreign = |object: &Value| object.get("apiVersion").str() != target.form.api_version;
+    for object in &mut objects {
+        let mut versions = registry.versions_of(&target.collection);
+        if let Some(source) = versions.find(|kind| object.get("apiVersion").str() == kind.form.api_version) {
+            source.form.normalize(object).map_err(ApiError::internal)?;
+        }
+    }
+    let source = target.custom.as_ref().map_or(&value::NULL, |custom| &custom.source);
+    let uses_webhook = source.at("spec.conversion.strategy") == "Webhook";
+    let mut foreign: Vec<_> = objects.iter_mut().filter(|object| is_foreign(object)).collect();
+    if uses_webhook && !foreign.is_empty() {
+        call.before_webhook(&target.collection).await?;
+        let (group, version) = split_api_version(foreign[0].get("apiVersion").str());
+        let subject = format!("conversion webhook for {group}/{version}, Kind={}", target.kind);
+        let converted = ask_webhook(call, source, &mut foreign, target).await;
+        converted.map_err(|why| ApiError::plain(format_args!("{subject} {why}")))?;
+    }
+    for object in foreign {
+        target.form.stamp(object);
+        conform(object, &target.form.schema, target.form.version).map_err(ApiError::internal)?;
+    }
+    Ok(objects)
+}
+
+/// Replaces each object by what the webhook makes of it, in one call.
+async fn ask_webhook(call: &Call<'_>, source: &Value, objects: &mut [&mut Value], target: &Kind) -> Result<(), String> {
+    let settings = source.at("spec.conversion.webhook");
+    if call.cluster.is_inert(source.get("uid").str(), settings.get("clientConfig")) {
+        return Err("failed: kubefake does not call a webhook that was copied from another cluster".into());
+    }
+    let versions = settings.get("conversionReviewVersions").items().iter().map(Value::str);
+    let version = versions.into_iter().find(|version| matches!(*version, "v1" | "v1beta1")).unwrap_or("v1");
+    let (api_version, uid) = (format!("apiextensions.k8s.io/{version}"), call.cluster.new_uid());
+    let sent: Value = objects.iter().map(|object| &**object).collect();
+    let request = value!({"uid": &uid, "desiredAPIVersion": &target.form.api_version, "objects": sent});
+    let review = value!({"apiVersion": &api_version, "kind": "ConversionReview", "request": request});
+    let answer = webhook::post(call.cluster, settings.get("clientConfig"), TIMEOUT, review).await;
+    let answer = answer.map_err(|error| format!("failed: {error}"))?;
+    check_review(&answer, &api_version, &uid).map_err(|why| format!("failed: {why}"))?;
+
+    let converted = answer.at("response.convertedObjects").items();
+    if converted.len() != objects.len() {
+        return Err(format!("returned {} objects, expected {}", converted.len(), objects.len()));
+    }
+    for (object, converted) in objects.iter_mut().zip(converted) {
+        **object = accept(object, converted, target).map_err(|why| format!("returned invalid {why}"))?;
+    }
+    Ok(())
+}
+
+fn check_review(answer: &Value, api_version: &str, uid: &str) -> Result<(), String> {
+    let (response, is_strict) = (answer.get("response"), api_version.ends_with("/v1"));
+    let (found, kind) = (answer.get("apiVersion").str(), answer.get("kind").str());
+    if is_strict && (found, kind) != (api_version, "ConversionReview") {
+        return Err(format!(
+            "expected webhook response of {api_version}, Kind=ConversionReview, got {found}, Kind={kind}"
+        ));
+    }
+    match (response.at("result.status").str(), response.at("result.message").str()) {
+        _ if response.is_null() => Err("no response provided".into()),
+        _ if is_strict && response.get("uid") != uid => {
+            Err(format!("expected response.uid={}, got {}", quote(uid), quote(response.get("uid").str())))
+        }
+        ("Success", _) => Ok(()),
+        (status, "") => Err(format!("response.result.status was '{status}', not 'Success'")),
+        (_, message) => Err(message.into()),
+    }
+}
+
+/// Of the metadata, a webhook may change only the labels and the annotations.
+fn accept(original: &Value, converted: &Value, target: &Kind) -> Result<Value, String> {
+    for (field, title, wanted) in
+        [("apiVersion", "groupVersion", &target.form.api_version), ("kind", "kind", &target.kind)]
+    {
+        let found = converted.get(field).str();
+        if found != wanted {
+            return Err(format!("object at index 0: invalid {title} (expected {wanted}, received {found})"));
+        }
+    }
+    for (path, title) in [("metadata.name", "name"), ("metadata.namespace", "namespace"), ("metadata.uid", "UID")] {
+        let (before, after) = (original.at(path).str(), converted.at(path).str());
+        if before != after {
+            return Err(format!("object: must have the same {title}: {after} != {before}"));
+        }
+    }
+    let mut accepted = converted.clone();
+    accepted.copy_from(original, "metadata");
+    accepted.copy_from(converted, "metadata.labels").copy_from(converted, "metadata.annotations");
+    Ok(accepted)
+}

@@ -1,0 +1,147 @@
+//! Calling webhooks, for conversion and admission. Only an address that the user gave is ever dialled: a `url`, or
+//! the one that a `service` was routed to.
+
+#[cfg(feature = "tls")]
+mod https;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use futures::{FutureExt, future::BoxFuture};
+
+use crate::{Cluster, Str, Value, go::quote, url::Url};
+
+/// What answers in place of a Service that a webhook's `clientConfig` names.
+///
+/// ```
+/// use kubefake_server::{Cluster, WebhookBackend, value};
+///
+/// let allow_all = WebhookBackend::function(|_path, mut review| async move {
+///     let uid = review.remove("request").get("uid").clone();
+///     review.set("response", value!({"uid": uid, "allowed": true}));
+///     review
+/// });
+/// Cluster::default().route_webhooks("system", "webhook-service", allow_all);
+/// ```
+#[derive(Clone)]
+pub struct WebhookBackend(Backend);
+
+#[derive(Clone)]
+enum Backend {
+    Address(SocketAddr),
+    Function(Arc<dyn Fn(String, Value) -> BoxFuture<'static, Value> + Send + Sync>),
+}
+
+impl WebhookBackend {
+    /// An HTTPS server. Its certificate must be for `NAME.NAMESPACE.svc`, as in a cluster. Needs the `tls` feature.
+    pub fn address(address: SocketAddr) -> WebhookBackend {
+        WebhookBackend(Backend::Address(address))
+    }
+
+    /// A function in this process. It gets the path and the review, and returns the review with its `response`.
+    pub fn function<F>(answer: impl Fn(String, Value) -> F + Send + Sync + 'static) -> WebhookBackend
+    where
+        F: Future<Output = Value> + Send + 'static,
+    {
+        WebhookBackend(Backend::Function(Arc::new(move |path, review| answer(path, review).boxed())))
+    }
+}
+
+/// The backends, by `NAME.NAMESPACE.svc`.
+pub(crate) type Routes = imbl::HashMap<Str, WebhookBackend>;
+
+impl Cluster {
+    /// Sends the webhook calls for a Service, on any of its ports, to a backend. Forks inherit the route, and it
+    /// outlasts a reset.
+    pub fn route_webhooks(&self, namespace: &str, service: &str, backend: WebhookBackend) {
+        self.edit_surroundings(|all| all.webhook_routes.insert(host_of(namespace, service).into(), backend));
+    }
+}
+
+fn host_of(namespace: &str, service: &str) -> String {
+    format!("{service}.{namespace}.svc")
+}
+
+/// Why a call has no answer.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WebhookError {
+    /// As Go's HTTP client words it.
+    #[error("Post {url:?}: {why}")]
+    Transport { url: String, why: String },
+    /// A status outside 2xx, with the body.
+    #[error("{}", describe_status(*.0, .1))]
+    Status(u16, String),
+    #[error("couldn't get version/kind; json parse error: {0}")]
+    Malformed(String),
+}
+
+fn describe_status(code: u16, body: &str) -> String {
+    match code {
+        400 => "the server rejected our request for an unknown reason".into(),
+        401 => "the server has asked for the client to provide credentials".into(),
+        403 => body.trim().into(),
+        404 => "the server could not find the requested resource".into(),
+        405 => "the server does not allow this method on the requested resource".into(),
+        503 => "the server is currently unable to handle the request".into(),
+        500.. => format!("an error on the server ({}) has prevented the request from succeeding", quote(body.trim())),
+        _ => format!("the server responded with the status code {code} but did not return more information"),
+    }
+}
+
+/// Posts a review to the webhook of a `clientConfig`, and returns what it answers. `Call::before_webhook` comes first.
+pub(crate) async fn post(
+    cluster: &Cluster,
+    config: &Value,
+    timeout: Duration,
+    review: Value,
+) -> Result<Value, WebhookError> {
+    let service = config.get("service");
+    let service_host = host_of(service.get("namespace").str(), service.get("name").str());
+    let mut url = match config.get("url").as_str() {
+        Some(text) => Url::parse(text).map_err(|why| WebhookError::Transport { url: text.into(), why })?,
+        None => {
+            let host = format!("{service_host}:{}", service.get("port").as_int().unwrap_or(443));
+            Url { host, path: service.get("path").str().into(), ..Url::default() }
+        }
+    };
+    (url.path, url.query) = (clean(&url.escaped_path()), format!("timeout={}s", timeout.as_secs()));
+    let failed =
+        |why: String| WebhookError::Transport { url: format!("https://{}{}?{}", url.host, url.path, url.query), why };
+    let exchange = async {
+        let address = match cluster.surroundings(|all| all.webhook_routes.get(service_host.as_str()).cloned()) {
+            _ if service.is_null() => None,
+            Some(WebhookBackend(Backend::Address(address))) => Some(address),
+            Some(WebhookBackend(Backend::Function(answer))) => return Ok(answer(url.path.clone(), review).await),
+            None => return Err(failed(unrouted(cluster, service))),
+        };
+        let (code, body) = dial(&url, address, config.get("caBundle").str(), &review).await.map_err(&failed)?;
+        match code {
+            200..300 => crate::value::json::parse(&body)
+                .map_err(|error| WebhookError::Malformed(crate::go::json_fault(&body, &error))),
+            _ => Err(WebhookError::Status(code, String::from_utf8_lossy(&body).into())),
+        }
+    };
+    tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| Err(failed("context deadline exceeded".into())))
+}
+
+#[cfg(feature = "tls")]
+use https::post as dial;
+
+#[cfg(not(feature = "tls"))]
+async fn dial(_: &Url, _: Option<SocketAddr>, _: &str, _: &Value) -> Result<(u16, bytes::Bytes), String> {
+    Err("kubefake was built without its `tls` feature, so it can call no webhook but a function".into())
+}
+
+fn unrouted(cluster: &Cluster, service: &Value) -> String {
+    let name = service.get("name").str();
+    match cluster.get("services", service.get("namespace").str(), name) {
+        None => format!("service {} not found", quote(name)),
+        Some(_) => format!("no endpoints available for service {}: kubefake has no route for it", quote(name)),
+    }
+}
+
+/// Collapses repeated slashes, which envtest puts in its URLs.
+fn clean(path: &str) -> String {
+    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let end = if path.ends_with('/') && !segments.is_empty() { "/" } else { "" };
+    format!("/{}{end}", segments.join("/"))
+}
