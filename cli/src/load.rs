@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use kubefake_fixtures::{Faults, Fixtures};
+use kubefake_server::Cluster;
 
 #[derive(clap::Args)]
 pub struct LoadArguments {
@@ -25,16 +26,7 @@ pub struct LoadArguments {
 
 impl LoadArguments {
     pub fn fixtures(&self) -> Result<Fixtures> {
-        let mut fixtures = Fixtures::new();
-        for path in &self.paths {
-            if path == Path::new("-") {
-                let mut bytes = Vec::new();
-                io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-                fixtures.text("<stdin>", bytes);
-            } else {
-                fixtures.path(path);
-            }
-        }
+        let mut fixtures = named(&self.paths)?;
         let read = |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
         let ca_pem = self.webhook_ca.as_ref().map(read).transpose()?;
         for (name, url) in &self.webhooks {
@@ -42,6 +34,27 @@ impl LoadArguments {
         }
         Ok(fixtures)
     }
+}
+
+/// Files, folders, and - for standard input.
+pub fn named(paths: &[PathBuf]) -> Result<Fixtures> {
+    let mut fixtures = Fixtures::new();
+    for path in paths {
+        if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+            fixtures.text("<stdin>", bytes);
+        } else {
+            fixtures.path(path);
+        }
+    }
+    Ok(fixtures)
+}
+
+/// Loads what was sent to the control API.
+pub fn posted(cluster: &Cluster, text: &[u8]) -> Result<(usize, Vec<String>), String> {
+    let loaded = Fixtures::new().text("<request>", text).load(cluster).map_err(|faults| refusal(faults).to_string())?;
+    Ok((loaded.objects, loaded.warnings.iter().map(ToString::to_string).collect()))
 }
 
 /// Each fault begins a line, where editors and CI look for `file:line`.

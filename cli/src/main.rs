@@ -3,6 +3,8 @@
 mod capture;
 mod child;
 mod cluster;
+mod control;
+mod health;
 mod kubeconfig;
 mod load;
 mod replay;
@@ -43,6 +45,10 @@ enum Command {
     Record(capture::RecordArguments),
     /// Serve the starting state of a recording, and play its changes
     Replay(replay::Arguments),
+    /// Steer a running server: clusters, faults, the action log, fixtures, snapshots and the clock
+    Control(control::Arguments),
+    /// Succeed if the server on this machine is ready
+    Health(health::Arguments),
 }
 
 impl Command {
@@ -53,6 +59,8 @@ impl Command {
             Command::Snapshot(arguments) => capture::snapshot(arguments).await,
             Command::Record(arguments) => capture::record(arguments).await,
             Command::Replay(arguments) => replay::run(arguments).await,
+            Command::Control(arguments) => control::run(arguments).await,
+            Command::Health(arguments) => health::run(arguments).await,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{ffi::OsString, process::ExitCode};
 use anyhow::Result;
 use kubefake_server::serve::{Endpoint, Settings};
 
-use crate::{child, cluster::ClusterArguments, kubeconfig::KubeconfigFile};
+use crate::{child, cluster::ClusterArguments, kubeconfig::KubeconfigFile, load};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +17,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let endpoint = Endpoint::start(arguments.cluster.build()?, Settings::default())?;
+    let endpoint =
+        Endpoint::start(arguments.cluster.build()?, Settings { loader: Some(load::posted), ..Settings::default() })?;
     let kubeconfig = KubeconfigFile::temporary(endpoint.kubeconfig())?;
     child::run(&arguments.command, Some(kubeconfig.path())).await
 }

@@ -13,7 +13,7 @@ use kubefake_server::{
     serve::{Endpoint, Security, Settings, Token},
 };
 
-use crate::{cluster::ClusterArguments, kubeconfig::KubeconfigFile, shutdown};
+use crate::{cluster::ClusterArguments, kubeconfig::KubeconfigFile, load, shutdown};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -67,7 +67,7 @@ impl EndpointArguments {
             (None, true) => Security::None,
             (Some(_), true) => anyhow::bail!("--insecure-http takes no token"),
         };
-        let settings = Settings { address: self.listen, host: self.host, security };
+        let settings = Settings { address: self.listen, host: self.host, security, loader: Some(load::posted) };
         let endpoint =
             Endpoint::start(cluster, settings).with_context(|| format!("cannot serve on {}", self.listen))?;
         let file = match &self.kubeconfig {
@@ -78,6 +78,6 @@ impl EndpointArguments {
     }
 }
 
-fn resolve(address: &str) -> io::Result<SocketAddr> {
+pub fn resolve(address: &str) -> io::Result<SocketAddr> {
     address.to_socket_addrs()?.next().ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
 }

@@ -7,11 +7,13 @@ use std::{
 };
 
 use axum::body::Body;
-use http::{Request, Response, header::AUTHORIZATION};
+use http::{Request, Response, header::AUTHORIZATION, request::Builder};
 use http_body_util::BodyExt;
 use kubefake_tests::{Protocol, Remote};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+
+pub const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
 pub fn kubefake(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kubefake"));
@@ -73,8 +75,18 @@ impl Served {
 
 /// Sends `"METHOD PATH"` with the token of `remote`, on a connection of its own.
 pub async fn open(remote: &Remote, protocol: Protocol, line: &str, body: &str) -> Response<Body> {
+    open_with(remote, protocol, line, Request::builder(), body).await
+}
+
+pub async fn open_with(
+    remote: &Remote,
+    protocol: Protocol,
+    line: &str,
+    request: Builder,
+    body: &str,
+) -> Response<Body> {
     let (method, path) = line.split_once(' ').unwrap();
-    let mut request = Request::builder().method(method).uri(path);
+    let mut request = request.method(method).uri(path);
     if let Some(token) = &remote.token {
         request = request.header(AUTHORIZATION, format!("Bearer {token}"));
     }

@@ -8,13 +8,14 @@ use std::{
     process::Stdio,
 };
 
+use futures::StreamExt;
 use http_body_util::BodyExt;
+use hyper_util::rt::TokioIo;
 use kubefake_tests::Protocol;
 use rustix::process::Signal;
+use tokio_tungstenite::{WebSocketStream, tungstenite::protocol::Role};
 
-use crate::process::{Served, ask, failure, kubefake, open};
-
-const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
+use crate::process::{CONFIG_MAPS, Served, ask, failure, kubefake, open, open_with};
 
 #[tokio::test]
 async fn watches_stream_over_both_protocols_and_do_not_delay_the_exit() {
@@ -28,6 +29,43 @@ async fn watches_stream_over_both_protocols_and_do_not_delay_the_exit() {
         assert_eq!(served.process.stop(signal).code(), Some(0));
         assert!(!served.kubeconfig.exists());
     }
+}
+
+#[tokio::test]
+async fn a_watch_over_a_websocket_sends_each_event_as_a_message() {
+    let served = Served::start(&mut kubefake(&["serve"]));
+    let remote = served.remote();
+    for name in ["a", "b"] {
+        ask(&remote, &format!("POST {CONFIG_MAPS}"), &format!(r#"{{"metadata":{{"name":"{name}"}}}}"#)).await;
+    }
+    let cases: [(_, &[u8]); 2] =
+        [("application/json", br#"{"type":"ADDED""#), ("application/vnd.kubernetes.protobuf", b"\x0a\x05ADDED")];
+    for (media, start) in cases {
+        // The key and its proof are the example of RFC 6455.
+        let offer = http::Request::builder()
+            .header("Accept", media)
+            .header("Connection", "Upgrade")
+            .header("Upgrade", "websocket")
+            .header("Sec-WebSocket-Key", "dGhlIHNhbXBsZSBub25jZQ==");
+        let response = open_with(&remote, Protocol::Http1, &format!("GET {CONFIG_MAPS}?watch=1"), offer, "").await;
+        assert_eq!(response.headers()["Sec-WebSocket-Accept"], "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
+        let connection = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
+        let mut socket = WebSocketStream::from_raw_socket(connection, Role::Client, None).await;
+        for _ in 0..2 {
+            let message = socket.next().await.unwrap().unwrap();
+            assert_eq!(message.is_text(), media == "application/json");
+            assert!(message.into_data().starts_with(start), "{media}");
+        }
+    }
+}
+
+#[test]
+fn health_succeeds_only_while_the_server_is_up() {
+    let mut served = Served::start(&mut kubefake(&["serve"]));
+    let mut health = kubefake(&["health", "--listen", &served.remote().address.to_string()]);
+    assert!(health.output().unwrap().status.success());
+    served.process.stop(Signal::TERM);
+    assert!(failure(&mut health).contains("cannot reach"));
 }
 
 #[tokio::test]

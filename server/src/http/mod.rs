@@ -9,6 +9,7 @@ mod openapi;
 mod render;
 mod resources;
 mod table;
+pub(crate) mod websocket;
 
 use axum::{
     Router,
@@ -17,8 +18,11 @@ use axum::{
     routing::any,
 };
 use http::{HeaderValue, StatusCode, header, request::Parts};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use crate::{ApiError, Cluster, Result, Str, User, access, value::json};
+
+pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
 
 /// Whose request this is, and for which cluster. Whatever stands in front of the [`router`] puts one in each
 /// request's extensions.
@@ -49,6 +53,14 @@ pub fn router() -> Router {
         .route("/api/{version}/{*rest}", any(resources::serve))
         .route("/apis/{group}/{version}/{*rest}", any(resources::serve))
         .fallback(endpoints::serve)
+}
+
+pub(crate) async fn read_body(body: Body, limit: usize) -> Result<bytes::Bytes> {
+    match Limited::new(body, limit).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(ApiError::too_large(format_args!("limit is {limit}"))),
+        Err(error) => Err(ApiError::bad_request(error)),
+    }
 }
 
 pub(crate) fn respond(code: u16, content_type: &'static str, body: impl Into<Body>) -> Response {

@@ -3,12 +3,15 @@
 use std::{convert::Infallible, sync::Arc};
 
 use axum::{body::Body, response::Response};
+use futures::StreamExt;
 use http::header;
+use tokio_tungstenite::tungstenite::Message;
 
 use super::{
     accept::{Accepted, Shape},
     respond,
     table::{Table, metadata_of},
+    websocket::{self, Upgrade},
 };
 use crate::{
     ApiError, Cluster, Event, Media, Page, Payload, Reply, Request, Result, Str, Value, Watch, catalog,
@@ -176,6 +179,20 @@ impl Renderer {
             Some((Ok::<_, Infallible>(frames), (renderer, watch)))
         });
         respond(200, content_type, Body::from_stream(frames))
+    }
+
+    /// Over a WebSocket each event is a message, so protobuf needs no length in front.
+    pub fn send(mut self, watch: Box<Watch>, upgrade: Upgrade) -> Response {
+        let batches = futures::stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch)));
+        let messages = batches.flat_map(futures::stream::iter).map(move |event| {
+            let mut frame = Vec::new();
+            self.write_event(&mut frame, event);
+            match self.accepted.media {
+                Media::Protobuf => Message::binary(frame.split_off(size_of::<u32>())),
+                _ => Message::text(String::from_utf8_lossy(&frame).into_owned()),
+            }
+        });
+        upgrade.accept(|socket| websocket::send_all(socket, messages))
     }
 
     fn write_event(&mut self, out: &mut Vec<u8>, event: Event) {

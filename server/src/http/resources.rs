@@ -5,16 +5,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderValue, Method, header, request::Parts};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::percent_decode_str;
 
-use super::{Caller, accept::Accepted, page_not_found, render::Renderer};
-use crate::{
-    ApiError, Body, Media, Origin, Query, Request, Result, Str, Verb, go::quote, validation::formats::go_duration,
-    verbs,
+use super::{
+    Caller, MAX_BODY_BYTES, accept::Accepted, page_not_found, read_body, render::Renderer, websocket::Upgrade,
 };
-
-const MAX_BODY_BYTES: usize = 3 << 20;
+use crate::{
+    ApiError, Body, Media, Origin, Payload, Query, Reply, Request, Result, Str, Verb, go::quote,
+    validation::formats::go_duration, verbs,
+};
 
 pub(super) async fn serve(request: HttpRequest) -> Response {
     let (mut parts, body) = request.into_parts();
@@ -27,16 +26,20 @@ async fn answer(parts: &mut Parts, body: axum::body::Body) -> Result<Response> {
     let caller = Caller::take(parts)?;
     let mut request = read_head(parts, &caller)?;
     if request.verb.is_write() {
-        request.body = Body::Bytes(read_body(body).await?);
+        request.body = Body::Bytes(read_body(body, MAX_BODY_BYTES).await?);
     }
     let kind = verbs::resolve(&caller.cluster, &request).ok();
     let is_foreign = kind.is_none() && !caller.cluster.registry().is_built_in_group(&request.group);
     let accepted = Accepted::negotiate(text(parts, header::ACCEPT), &request, kind.as_deref())?;
     let renderer = Renderer::new(accepted, &request, kind, &caller.cluster);
 
+    let upgrade = if request.verb == Verb::Watch { Upgrade::offered(parts) } else { None };
     let answer = caller.cluster.handle(request).await;
     let mut response = match answer.result {
         Err(error) if is_foreign && error == ApiError::no_such_path() => page_not_found(),
+        Ok(Reply { payload: Payload::Watch(watch), .. }) if let Some(upgrade) = upgrade => {
+            renderer.send(watch, upgrade)
+        }
         result => renderer.render(result),
     };
     response.headers_mut().extend(answer.warnings.iter().filter_map(|text| Some((header::WARNING, warning(text)?))));
@@ -106,16 +109,6 @@ fn read_head(parts: &Parts, caller: &Caller) -> Result<Request> {
         user_agent: text(parts, header::USER_AGENT).into(),
         origin: Origin::Client,
     })
-}
-
-async fn read_body(body: axum::body::Body) -> Result<bytes::Bytes> {
-    match Limited::new(body, MAX_BODY_BYTES).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => {
-            Err(ApiError::too_large(format_args!("limit is {MAX_BODY_BYTES}")))
-        }
-        Err(error) => Err(ApiError::bad_request(error)),
-    }
 }
 
 /// A `Warning` header. Like the real server, it drops a text with control characters rather than send them.

@@ -3,12 +3,14 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::Arc,
 };
 
-use axum::extract::Request;
+use axum::routing::any;
+use http::uri;
 
-use super::{Authority, Handler, Kubeconfig, Listener, Token, authenticated, bearer_token};
-use crate::{ApiError, Caller, Cluster, Result, Str, User, router};
+use super::{Authority, Handler, Kubeconfig, Listener, Token, authenticated, clusters::Clusters, control};
+use crate::{Cluster, router};
 
 /// How to serve. The default is a free port of loopback, with TLS and a random token.
 #[derive(Clone, Debug)]
@@ -19,7 +21,12 @@ pub struct Settings {
     pub host: Option<String>,
     /// Who gets in.
     pub security: Security,
+    /// How the control API loads fixtures.
+    pub loader: Option<Loader>,
 }
+
+/// Stores manifests in a cluster, and gives their number and the warnings, or else the faults.
+pub type Loader = fn(&Cluster, &[u8]) -> Result<(usize, Vec<String>), String>;
 
 /// How an [`Endpoint`] is protected.
 #[derive(Clone, Debug, Default)]
@@ -35,11 +42,11 @@ pub enum Security {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { address: (Ipv4Addr::LOCALHOST, 0).into(), host: None, security: Security::default() }
+        Settings { address: (Ipv4Addr::LOCALHOST, 0).into(), host: None, security: Security::default(), loader: None }
     }
 }
 
-/// A cluster being served. Dropping it stops the server at once.
+/// A cluster being served, with the control API and the clusters made through it. Dropping it stops the server.
 ///
 /// ```
 /// use kubefake_server::{Cluster, Options, serve::{Endpoint, Settings}};
@@ -68,14 +75,10 @@ impl Endpoint {
             Security::None => None,
         };
         let authority = token.is_some().then(Authority::generate).transpose()?;
-        authority.as_ref().map(|authority| authority.cover(&host)).transpose()?;
-        let kubeconfig = Kubeconfig {
-            server: url(authority.is_some(), &host, address.port()),
-            authority: authority.as_ref().map(Authority::pem),
-            token: token.clone(),
-        };
         let tls = authority.as_ref().map(Authority::tls).transpose()?;
-        let listener = Listener::start(socket, tls, guarded(cluster, token))?;
+        let site = Site { clusters: Clusters::new(cluster, token.clone()), authority, loader: settings.loader };
+        let kubeconfig = Kubeconfig { token, ..site.kubeconfig(&join(&host, address.port())?)? };
+        let listener = Listener::start(socket, tls, site.into_handler())?;
         Ok(Endpoint { listener, kubeconfig })
     }
 
@@ -92,22 +95,37 @@ impl Endpoint {
 
 /// What an [`Endpoint`] serves, without the socket: `cluster`, with `admin` as its administrator's token.
 pub fn guarded(cluster: Cluster, admin: Option<Token>) -> Handler {
-    admin.iter().for_each(|token| cluster.accept_token(token.as_str(), User::admin()));
-    authenticated(router(), move |request| identify(&cluster, admin.as_ref(), request))
+    Site { clusters: Clusters::new(cluster, admin), authority: None, loader: None }.into_handler()
 }
 
-fn identify(cluster: &Cluster, admin: Option<&Token>, request: &Request) -> Result<Caller> {
-    let user = match (bearer_token(request.headers()), admin) {
-        (None, None) => User::admin(),
-        (None, Some(_)) => User::anonymous(),
-        (Some(presented), Some(admin)) if admin.matches(presented) => User::admin(),
-        (Some(presented), _) => cluster.authenticate(presented).ok_or_else(ApiError::unauthorized)?,
-    };
-    Ok(Caller { cluster: cluster.clone(), user, client: Str::default() })
+/// All that is behind one socket.
+pub(super) struct Site {
+    pub clusters: Clusters,
+    pub loader: Option<Loader>,
+    authority: Option<Authority>,
+}
+
+impl Site {
+    fn into_handler(self) -> Handler {
+        let site = Arc::new(self);
+        let controlled = site.clone();
+        let control = any(async move |request| control::serve(&controlled, request).await);
+        let router = router().route(&format!("{}{{*path}}", control::PREFIX), control);
+        authenticated(router, move |request| site.clusters.identify(request.headers()))
+    }
+
+    /// A kubeconfig without a token for clients that know the server as `reached`. The certificate then names that too.
+    pub fn kubeconfig(&self, reached: &uri::Authority) -> io::Result<Kubeconfig> {
+        let Some(authority) = &self.authority else {
+            return Ok(Kubeconfig { server: format!("http://{reached}"), authority: None, token: None });
+        };
+        authority.cover(reached.host().trim_matches(['[', ']']))?;
+        Ok(Kubeconfig { server: format!("https://{reached}"), authority: Some(authority.pem()), token: None })
+    }
 }
 
 /// An address of this machine at which a socket bound to `bound` answers.
-fn reachable(bound: IpAddr) -> IpAddr {
+pub fn reachable(bound: IpAddr) -> IpAddr {
     match bound {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
@@ -115,7 +133,7 @@ fn reachable(bound: IpAddr) -> IpAddr {
     }
 }
 
-fn url(tls: bool, host: &str, port: u16) -> String {
-    let scheme = if tls { "https" } else { "http" };
-    if host.contains(':') { format!("{scheme}://[{host}]:{port}") } else { format!("{scheme}://{host}:{port}") }
+fn join(host: &str, port: u16) -> io::Result<uri::Authority> {
+    let joined = host.parse().map_or_else(|_| format!("{host}:{port}"), |ip| SocketAddr::new(ip, port).to_string());
+    joined.parse().map_err(|_| io::Error::other(format!("{host:?} is neither a host name nor an IP address")))
 }

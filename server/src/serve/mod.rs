@@ -4,6 +4,8 @@
 //! other needs: a [`Listener`] runs any service, [`Tls`] takes given certificates too, and [`authenticated`] puts
 //! any choice of [`Caller`](crate::Caller) in front of the router.
 
+mod clusters;
+mod control;
 mod credential;
 mod endpoint;
 mod kubeconfig;
@@ -11,7 +13,7 @@ mod listener;
 mod tls;
 
 pub use credential::{InvalidToken, Token, authenticated, bearer_token};
-pub use endpoint::{Endpoint, Security, Settings, guarded};
+pub use endpoint::{Endpoint, Loader, Security, Settings, guarded, reachable};
 pub use kubeconfig::Kubeconfig;
 pub use listener::{ClientCertificate, Handler, Listener};
 pub use tls::{Authority, Tls, provider};

@@ -1,0 +1,98 @@
+//! The control API under `/kubefake/v1`: what a Rust test can do to its fake, for tests in any language.
+
+mod clusters;
+mod state;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use http::request::Parts;
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+
+use super::{clusters::Hosted, endpoint::Site};
+use crate::{
+    ApiError, Media, Result, Snapshot, Str, Value,
+    http::{MAX_BODY_BYTES, read_body, respond},
+    value::json,
+};
+
+pub(super) const PREFIX: &str = "/kubefake/v1/";
+
+/// The most snapshots, reactors and watch faults of one cluster, each.
+const MAX_ENTRIES: usize = 1000;
+
+const MAX_FIXTURE_BYTES: usize = 64 << 20;
+
+/// What the control API has set up in one cluster.
+#[derive(Default)]
+pub(super) struct Controls {
+    snapshots: BTreeMap<Str, Snapshot>,
+}
+
+/// One request of an administrator.
+struct Order<'a> {
+    site: &'a Site,
+    /// The cluster that the token chose.
+    hosted: Arc<Hosted>,
+    head: &'a Parts,
+    body: Bytes,
+}
+
+pub(super) async fn serve(site: &Site, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let response = answer(site, &head, body).await.unwrap_or_else(IntoResponse::into_response);
+    tracing::debug!("{} {} {}", head.method, head.uri, response.status().as_u16());
+    response
+}
+
+async fn answer(site: &Site, head: &Parts, body: axum::body::Body) -> Result<Response> {
+    let hosted = site.clusters.administered(&head.headers);
+    let hosted =
+        hosted.ok_or_else(|| ApiError::new(403, "Forbidden", "the control API needs the administrator's token"))?;
+    let path = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
+    let segments: Vec<_> = path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
+    let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
+    let body = read_body(body, if path == "load" { MAX_FIXTURE_BYTES } else { MAX_BODY_BYTES }).await?;
+    let order = Order { site, hosted, head, body };
+
+    let (code, reply) = match (head.method.as_str(), &segments[..]) {
+        ("GET", ["kubeconfig"]) => return clusters::kubeconfig(&order, None),
+        ("GET", ["clusters", name, "kubeconfig"]) => return clusters::kubeconfig(&order, Some(name)),
+        ("GET", ["clusters"]) => (200, clusters::list(&order)?),
+        ("POST", ["clusters"]) => (201, clusters::create(&order)?),
+        ("DELETE", ["clusters", name]) => (200, clusters::delete(&order, name)?),
+        ("POST", ["load"]) => (200, state::load(&order)?),
+        ("POST", ["reset"]) => (200, state::reset(&order.hosted)),
+        ("GET", ["snapshots"]) => (200, state::snapshots(&order.hosted)),
+        ("PUT", ["snapshots", name]) => (200, state::take_snapshot(&order.hosted, name)?),
+        ("DELETE", ["snapshots", name]) => (200, state::forget_snapshot(&order.hosted, name)?),
+        ("POST", ["snapshots", name, "restore"]) => (200, state::restore(&order.hosted, name)?),
+        ("GET", ["clock"]) => (200, state::clock(&order.hosted)),
+        ("POST", ["clock"]) => (200, state::advance(&order)?),
+        (method, _) => {
+            return Err(ApiError::new(404, "NotFound", format_args!("the control API has no {method} {path}")));
+        }
+    };
+    Ok(respond(code, Media::Json.as_str(), [json::to_vec(&reply), b"\n".into()].concat()))
+}
+
+impl Order<'_> {
+    /// The body as JSON, whatever its `Content-Type`. An empty one is `{}`.
+    fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(if self.body.is_empty() { b"{}" } else { &self.body }).map_err(ApiError::bad_request)
+    }
+}
+
+fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
+    crate::value!({"items": items.into_iter().collect::<Value>()})
+}
+
+fn check_room(held: usize, what: &str) -> Result<()> {
+    let full = || ApiError::new(403, "Forbidden", format_args!("a cluster holds at most {MAX_ENTRIES} {what}"));
+    if held < MAX_ENTRIES { Ok(()) } else { Err(full()) }
+}

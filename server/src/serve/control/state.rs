@@ -1,0 +1,77 @@
+//! A cluster's objects and clock: loading, resetting, snapshots, and moving time.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Order, check_room, list_of};
+use crate::{
+    ApiError, Qualified, Result, Snapshot, Value, clock,
+    serve::clusters::Hosted,
+    validation::{formats::go_duration, names},
+    value,
+};
+
+const SNAPSHOTS: Qualified<'static> = Qualified { group: "", name: "snapshots" };
+
+pub(super) fn load(order: &Order<'_>) -> Result<Value> {
+    let loader = order.site.loader.ok_or_else(|| ApiError::unimplemented("loading fixtures on this endpoint"))?;
+    let (objects, warnings) =
+        loader(&order.hosted.cluster, &order.body).map_err(|why| ApiError::new(422, "Invalid", why))?;
+    Ok(value!({"objects": objects, "warnings": warnings.iter().collect::<Value>()}))
+}
+
+/// Back to the objects that it was made with. Its snapshots stay.
+pub(super) fn reset(hosted: &Hosted) -> Value {
+    hosted.cluster.restore(&hosted.start);
+    value!({})
+}
+
+pub(super) fn snapshots(hosted: &Hosted) -> Value {
+    list_of(hosted.controls.lock().snapshots.keys().map(|name| value!({"name": name})))
+}
+
+pub(super) fn snapshot(hosted: &Hosted, name: &str) -> Result<Snapshot> {
+    hosted.controls.lock().snapshots.get(name).cloned().ok_or_else(|| ApiError::not_found(SNAPSHOTS, name))
+}
+
+pub(super) fn take_snapshot(hosted: &Hosted, name: &str) -> Result<Value> {
+    if let Some(fault) = names::config_key(name).first() {
+        return Err(ApiError::bad_request(format_args!("a snapshot cannot be named {name:?}: {fault}")));
+    }
+    let snapshot = hosted.cluster.snapshot();
+    let snapshots = &mut hosted.controls.lock().snapshots;
+    check_room(snapshots.len() - usize::from(snapshots.contains_key(name)), "snapshots")?;
+    snapshots.insert(name.into(), snapshot);
+    Ok(value!({"name": name}))
+}
+
+pub(super) fn forget_snapshot(hosted: &Hosted, name: &str) -> Result<Value> {
+    let forgotten = hosted.controls.lock().snapshots.remove(name);
+    forgotten.map(|_| value!({})).ok_or_else(|| ApiError::not_found(SNAPSHOTS, name))
+}
+
+pub(super) fn restore(hosted: &Hosted, name: &str) -> Result<Value> {
+    hosted.cluster.restore(&snapshot(hosted, name)?);
+    Ok(value!({}))
+}
+
+pub(super) fn clock(hosted: &Hosted) -> Value {
+    value!({"now": clock::format_micros(hosted.cluster.now())})
+}
+
+pub(super) fn advance(order: &Order<'_>) -> Result<Value> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Wish {
+        advance: String,
+    }
+    order.hosted.cluster.advance(duration(&order.read::<Wish>()?.advance)?);
+    Ok(clock(&order.hosted))
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration> {
+    let nanoseconds = go_duration(text).and_then(|signed| u64::try_from(signed).ok());
+    let refusal = || ApiError::bad_request(format_args!("{text:?} is not a duration such as 250ms or 1h30m"));
+    nanoseconds.map(Duration::from_nanos).ok_or_else(refusal)
+}
