@@ -44,6 +44,8 @@ enum Part {
     Cascades,
     /// Starting with many objects, and selecting a few of them
     Loading,
+    /// Many clusters in one server
+    Forks,
 }
 
 impl Arguments {
@@ -79,5 +81,6 @@ async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
         Part::Crds => network::on_each_server(arguments, network::crds).await,
         Part::Cascades => network::on_each_server(arguments, network::cascades).await,
         Part::Loading => network::on_each_server(arguments, network::loading).await,
+        Part::Forks => network::on_each_server(arguments, network::forks).await,
     }
 }

@@ -31,6 +31,10 @@ impl Client {
         Ok(Client { connection: remote.connect(protocol).await?, authorization, media: JSON })
     }
 
+    pub fn use_token(&mut self, token: &str) {
+        self.authorization = format!("Bearer {token}");
+    }
+
     /// Gives the response as soon as it starts, whatever its status.
     pub async fn open(&mut self, method: &str, path: &str, content_type: &str, body: Bytes) -> Result<Response<Body>> {
         let request = Request::builder()

@@ -3,6 +3,7 @@
 mod cascades;
 mod client;
 mod crds;
+mod forks;
 mod requests;
 mod server;
 mod start;
@@ -10,6 +11,7 @@ mod start;
 use anyhow::{Context, Result};
 pub use cascades::cascades;
 pub use crds::crds;
+pub use forks::forks;
 pub use requests::{verbs, watchers};
 use server::Contender;
 pub use start::{loading, start};
