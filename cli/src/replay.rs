@@ -71,12 +71,16 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     let (_endpoint, kubeconfig) = endpoint.start(cluster)?;
-    let playing = tokio::spawn(play(replay, speed, begun));
+    // A fault is told at once, since the command may be waiting for a change that will not come.
+    let playing =
+        tokio::spawn(
+            async move { play(replay, speed, begun).await.inspect_err(|fault| eprintln!("kubefake: {fault}")) },
+        );
     let status = child::run(&command, Some(kubeconfig.path())).await?;
-    if playing.is_finished() {
-        playing.await??;
-    } else {
+    if !playing.is_finished() {
         warn(&["the command ended before the recording did"]);
+    } else if playing.await?.is_err() {
+        return Ok(ExitCode::FAILURE);
     }
     Ok(status)
 }

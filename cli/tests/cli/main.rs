@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod control;
+mod fixtures;
 mod process;
 mod run;
 mod serve;

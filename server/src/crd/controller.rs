@@ -86,7 +86,7 @@ fn is_custom(cluster: &Cluster, collection: &str) -> bool {
 }
 
 /// Makes the registry agree with a CRD, which is null if it is gone.
-fn serve(cluster: &Cluster, collection: &str, crd: &Value) {
+pub(crate) fn serve(cluster: &Cluster, collection: &str, crd: &Value) {
     let wanted = if holds(crd, "Established") { served::source(crd) } else { Value::Null };
     let current = match cluster.storage_kind(collection) {
         None => Value::Null,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::Custom;
 use crate::{
-    ApiError, Result, Value, go::quote, kinds::Kind, resource::split_api_version, schema::conform, value, verbs::Call,
-    webhook,
+    ApiError, Cluster, Result, Value, go::quote, kinds::Kind, resource::split_api_version, schema::conform, value,
+    verbs::Call, webhook,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,7 +22,7 @@ pub(crate) async fn convert(call: &Call<'_>, mut objects: Vec<Value>, target: &K
         }
     }
     let source = target.custom.as_ref().map_or(&value::NULL, |custom| &custom.source);
-    let uses_webhook = source.at("spec.conversion.strategy") == "Webhook";
+    let uses_webhook = source.at("spec.conversion.strategy") == "Webhook" && !is_inert(call.cluster, target);
     let mut foreign: Vec<_> = objects.iter_mut().filter(|object| is_foreign(object)).collect();
     if uses_webhook && !foreign.is_empty() {
         call.before_webhook(&target.collection).await?;
@@ -37,12 +38,16 @@ pub(crate) async fn convert(call: &Call<'_>, mut objects: Vec<Value>, target: &K
     Ok(objects)
 }
 
+/// Whether a kind's conversion webhook came from another cluster. Its versions then differ in name alone.
+pub(crate) fn is_inert(cluster: &Cluster, kind: &Kind) -> bool {
+    kind.custom.as_ref().is_some_and(|Custom { source, .. }| {
+        cluster.is_inert(source.get("uid").str(), source.at("spec.conversion.webhook.clientConfig"))
+    })
+}
+
 /// Replaces each object by what the webhook makes of it, in one call.
 async fn ask_webhook(call: &Call<'_>, source: &Value, objects: &mut [&mut Value], target: &Kind) -> Result<(), String> {
     let settings = source.at("spec.conversion.webhook");
-    if call.cluster.is_inert(source.get("uid").str(), settings.get("clientConfig")) {
-        return Err("failed: kubefake does not call a webhook that was copied from another cluster".into());
-    }
     let versions = settings.get("conversionReviewVersions").items().iter().map(Value::str);
     let version = versions.into_iter().find(|version| matches!(*version, "v1" | "v1beta1")).unwrap_or("v1");
     let (api_version, uid) = (format!("apiextensions.k8s.io/{version}"), call.cluster.new_uid());

@@ -46,7 +46,8 @@ pub(crate) async fn to_storage(call: &Call<'_>, object: Value) -> Result<Stored>
         }
         kind.encode(object)
     };
-    if call.kind.is_storage {
+    // Without its webhook, an object would lose the fields that the stored version lacks.
+    if call.kind.is_storage || crate::crd::conversion::is_inert(call.cluster, &call.kind) {
         return Ok(encode(&call.kind, object));
     }
     let storage = call.cluster.storage_kind(&call.kind.collection).ok_or_else(ApiError::no_such_path)?;

@@ -111,7 +111,8 @@ fn json_documents(stream: &str) -> Option<Vec<Result<Document, Error>>> {
         let (start, end) = (texts.byte_offset() - text.len(), texts.byte_offset());
         part = Part { start, end, lines_before: part.lines_before + count_lines(&stream[part.start..start]) };
         match json::parse_request(text.as_bytes(), Repeats::Replace) {
-            Ok(Parsed { value, duplicates }) if duplicates.is_empty() => {
+            Ok(Parsed { mut value, duplicates }) if duplicates.is_empty() => {
+                scalar::drop_zero_fractions(&mut value);
                 documents.push(Ok(Document { value, line: part.lines_before + 1, duplicates: Vec::new(), part }));
             }
             // Only the YAML reader knows the lines of what is wrong.

@@ -68,14 +68,25 @@ pub(super) fn resolve_tagged(text: &str, tag: &Tag) -> Result<Value, String> {
     if found == wanted { Ok(value) } else { Err(format!("cannot decode !!{found} `{text}` as a !!{wanted}")) }
 }
 
-/// What is left of a value once it has been written as JSON, which has one sort of number, and read again.
-pub(super) fn through_json(value: Value) -> Result<Value, String> {
+/// What is left of a scalar once it has been written as JSON and read again.
+pub(super) fn through_json(mut value: Value) -> Result<Value, String> {
     match value {
-        Value::Float(number) if !number.is_finite() => Err(format!("unsupported value: {}", float_key(number))),
+        Value::Float(number) if !number.is_finite() => return Err(format!("unsupported value: {}", float_key(number))),
+        Value::Float(_) => drop_zero_fractions(&mut value),
+        _ => {}
+    }
+    Ok(value)
+}
+
+/// kubectl writes out again what it has read, and Go writes `2.0` as `2`.
+pub(super) fn drop_zero_fractions(value: &mut Value) {
+    match value {
         Value::Float(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
-            Ok(Value::Int(number as i64))
+            *value = Value::Int(*number as i64)
         }
-        value => Ok(value),
+        Value::List(items) => items.make_mut().iter_mut().for_each(drop_zero_fractions),
+        Value::Map(map) => map.iter_mut().for_each(|(_, member)| drop_zero_fractions(member)),
+        _ => {}
     }
 }
 

@@ -67,7 +67,8 @@ fn a_stream_knows_the_line_of_each_field_and_fault() {
         [4, 7, 8, 6]
     );
 
-    let stream = "{\"a\": 1}\n{\n\t\"b\": 2\n}";
+    let stream = "{\"a\": 1}\n{\n\t\"b\": 2.0\n}";
     let [Ok(_), Ok(second)] = &documents(stream)[..] else { panic!("expected two documents") };
     assert_eq!(second.lines(stream).of("b"), 3);
+    assert_eq!(second.value.get("b").as_int(), Some(2));
 }

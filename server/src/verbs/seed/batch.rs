@@ -8,7 +8,7 @@ use std::{
 
 use super::{Remark, Seed, Seeded};
 use crate::{
-    Cluster, Str, Value, Verb,
+    Cluster, Str, Value, Verb, crd,
     kinds::Kind,
     resource::split_api_version,
     store::{self, Overwrite, Place, Stored},
@@ -226,7 +226,9 @@ impl<'a> Batch<'a> {
         if !entry.seed.is_recorded {
             self.check_uniqueness(entry.index, &stored);
         }
-        store.overwrite(entry.place.clone(), Overwrite::With(stored), entry.place.collection == super::CRDS);
+        // A CRD is to be established, but not to be finalized before its objects are there.
+        let is_observed = entry.place.collection == crd::COLLECTION && !stored.is_terminating;
+        self.cluster.put(entry.place.clone(), stored, is_observed);
         // Only the references are needed from here on.
         entry.seed.object = value!({"metadata": {"ownerReferences": entry.seed.object.at("metadata.ownerReferences")}});
         self.faults.len() == faults_before

@@ -7,12 +7,10 @@ use std::collections::HashSet;
 
 use self::batch::{Batch, Entry};
 use crate::{
-    Cluster, Str, Value,
+    Cluster, Str, Value, crd,
     kinds::owned_by,
     store::{Overwrite, Place, Stored},
 };
-
-const CRDS: &str = "customresourcedefinitions.apiextensions.k8s.io";
 
 /// An object to store. One that has a UID and a creation time is a *dump*, and is stored as it is. Any other gets
 /// defaults and validation as on a create, but keeps its status and whatever metadata it states.
@@ -88,7 +86,6 @@ impl Cluster {
     /// changes nothing. The controllers do not.
     pub fn replay(&self, seed: Seed, is_removal: bool) -> Seeded {
         let mut batch = Batch::new(self);
-        let is_defining = is_crd(&seed.object);
         let Some(entry) = batch.identify(0, seed) else {
             // A kind that is gone has no object left to remove.
             return if is_removal { Ok(Vec::new()) } else { batch.finish() };
@@ -106,7 +103,7 @@ impl Cluster {
             }
             self.agenda().between_rounds(self, || {
                 if is_removal {
-                    self.depose(place, stored, is_defining);
+                    self.depose(place, stored);
                 } else {
                     self.impose(place, stored, &seed);
                 }
@@ -134,12 +131,19 @@ impl Cluster {
         if self.get_by_key(&place.collection, &place.key).is_some_and(|current| current.uid != stored.uid) {
             self.store().overwrite(place.clone(), Overwrite::Remove, !seed.is_recorded);
         }
-        let is_observed = !seed.is_recorded || place.collection == CRDS;
+        self.put(place, stored, !seed.is_recorded);
+    }
+
+    /// A CRD's kinds are served whether or not the controllers hear of it.
+    fn put(&self, place: Place, stored: Stored, is_observed: bool) {
+        if place.collection == crd::COLLECTION {
+            crd::controller::serve(self, &place.key, &stored.to_value());
+        }
         self.store().overwrite(place, Overwrite::With(stored), is_observed);
     }
 
-    fn depose(&self, place: Place, last: Stored, is_crd: bool) {
-        if is_crd {
+    fn depose(&self, place: Place, last: Stored) {
+        if place.collection == crd::COLLECTION && self.storage_kind(&place.key).is_some_and(|kind| kind.is_custom()) {
             // A recording that has a selector need not hold the removal of every custom object.
             for object in self.objects(&place.key).within("") {
                 self.store().overwrite(
@@ -148,9 +152,10 @@ impl Cluster {
                     false,
                 );
             }
+            crd::controller::serve(self, &place.key, &Value::Null);
         }
         self.edit_surroundings(|all| all.inert_webhooks.remove(&last.uid));
-        self.store().overwrite(place, Overwrite::RemoveAs(last), is_crd);
+        self.store().overwrite(place, Overwrite::RemoveAs(last), false);
     }
 
     /// Tells the garbage collector of the owners that are named but absent, and forgets those that nothing names.

@@ -4,7 +4,7 @@ use futures::FutureExt;
 
 use super::batch::{Batch, Entry};
 use crate::{
-    ApiError, KubernetesVersion, Origin, Request, Result, Value, Verb, go, ownership,
+    ApiError, KubernetesVersion, Origin, Request, Result, Value, Verb, crd, go, ownership,
     schema::{self, Schema},
     store::Stored,
     validation::{metadata, names},
@@ -135,7 +135,7 @@ fn complete(call: &Call<'_>, object: &mut Value, stated_status: &Value) -> Resul
         object.copy_from(&stated, "metadata.generation");
     }
     // Generated CRDs carry an empty status, which states nothing.
-    if call.kind.collection != super::CRDS && !stated_status.is_empty() {
+    if call.kind.collection != crd::COLLECTION && !stated_status.is_empty() {
         let members = stated.get("status").map().iter();
         members.for_each(|(key, member)| object.at_mut("status").map_mut().insert(key, member));
     }
