@@ -140,6 +140,7 @@ impl Renderer {
         Table {
             api_version: self.accepted.meta_version,
             columns: self.kind.as_ref().map_or(Rules::PLAIN.columns, |kind| &kind.columns),
+            row_conditions: self.kind.as_ref().map_or(Rules::PLAIN.row_conditions, |kind| kind.rules.row_conditions),
             include: &self.include_object,
             now: self.cluster.now(),
         }

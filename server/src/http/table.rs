@@ -11,6 +11,7 @@ pub(super) fn metadata_of(object: &Value, api_version: &str) -> Value {
 pub(super) struct Table<'a> {
     pub api_version: &'a str,
     pub columns: &'a [Column],
+    pub row_conditions: fn(&Value) -> Value,
     /// The `includeObject` parameter.
     pub include: &'a str,
     pub now: Timestamp,
@@ -45,11 +46,14 @@ impl Table<'_> {
 
     fn row(&self, object: Value) -> Value {
         let cells: Value = self.columns.iter().map(|column| column.fill(&object, self.now)).collect();
+        let conditions = (self.row_conditions)(&object);
         let included = match self.include {
             "Object" => object,
             "None" => Value::Null,
             _ => metadata_of(&object, self.api_version),
         };
-        value!({"cells": cells, "object": included})
+        let mut row = value!({"cells": cells, "object": included});
+        row.set("conditions", conditions);
+        row
     }
 }

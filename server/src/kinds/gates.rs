@@ -2,9 +2,14 @@
 
 use crate::{KubernetesVersion, Value, verbs::Call};
 
-/// Drops these paths, in which `*` is every item or entry. A newer version may have opened the gate, so it keeps them.
+/// A newer version may have opened the gates, so it keeps such fields, and does not validate them.
+pub(super) fn are_closed(call: &Call<'_>) -> bool {
+    call.version() <= KubernetesVersion::REFERENCE
+}
+
+/// Drops these paths, in which `*` is every item or entry, if the gates are closed.
 pub(super) fn drop_disabled(object: &mut Value, call: &Call<'_>, paths: &[&str]) {
-    if call.version() <= KubernetesVersion::REFERENCE {
+    if are_closed(call) {
         paths.iter().for_each(|path| remove_all(object, path));
     }
 }

@@ -2,34 +2,44 @@
 
 mod admission_policy;
 mod api_service;
+mod autoscaler;
 pub(crate) mod column;
 mod component_status;
 mod config_map;
+pub(crate) mod cron_job;
 mod csi;
 mod devices;
+mod disruption_budget;
 mod endpoints;
 mod event;
 mod flow_control;
 mod gates;
 mod ingress;
 pub(crate) mod ip_address;
+pub(crate) mod job;
 mod kind;
 mod lease;
+mod limit_range;
 mod namespace;
 mod network_policy;
 mod node;
 mod optional;
+pub(crate) mod pod;
 mod priority_class;
+mod quota;
 mod rbac;
 mod registry;
 mod rules;
+mod runtime_class;
 mod secret;
 mod service;
 mod service_account;
 mod signing_request;
 mod storage_class;
 mod tokens;
+pub(crate) mod volume;
 pub(crate) mod webhook_configuration;
+mod workload;
 
 pub(crate) use column::{Cell, Column};
 pub(crate) use kind::Kind;
@@ -45,7 +55,14 @@ fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {
         ("", _, "configmaps") => &config_map::RULES,
         ("", _, "endpoints") => &endpoints::ENDPOINTS,
         ("", _, "events") => &event::CORE,
+        ("", _, "limitranges") => &limit_range::RULES,
         ("", _, "nodes") => &node::RULES,
+        ("", _, "persistentvolumeclaims") => &volume::claim::RULES,
+        ("", _, "persistentvolumes") => &volume::persistent::RULES,
+        ("", _, "pods") => &pod::RULES,
+        ("", _, "podtemplates") => &pod::template::RULES,
+        ("", _, "replicationcontrollers") => &workload::replica_set::CONTROLLER,
+        ("", _, "resourcequotas") => &quota::RULES,
         ("", _, "secrets") => &secret::RULES,
         ("", _, "serviceaccounts") => &service_account::RULES,
         ("", _, "services") => &service::RULES,
@@ -55,6 +72,15 @@ fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {
         ("admissionregistration", _, "validatingwebhookconfigurations") => &webhook_configuration::VALIDATING,
         ("apiextensions", _, "customresourcedefinitions") => &crate::crd::definition::RULES,
         ("apiregistration", _, "apiservices") => &api_service::RULES,
+        ("apps", _, "controllerrevisions") => &workload::revision::RULES,
+        ("apps", _, "daemonsets") => &workload::daemon_set::RULES,
+        ("apps", _, "deployments") => &workload::deployment::RULES,
+        ("apps", _, "replicasets") => &workload::replica_set::RULES,
+        ("apps", _, "statefulsets") => &workload::stateful_set::RULES,
+        ("autoscaling", "v1", "horizontalpodautoscalers") => &autoscaler::V1,
+        ("autoscaling", _, "horizontalpodautoscalers") => &autoscaler::V2,
+        ("batch", _, "cronjobs") => &cron_job::RULES,
+        ("batch", _, "jobs") => &job::RULES,
         ("certificates", _, "certificatesigningrequests") => &signing_request::RULES,
         ("coordination", _, "leases") => &lease::RULES,
         ("discovery", _, "endpointslices") => &endpoints::SLICE,
@@ -66,6 +92,8 @@ fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {
         ("networking", _, "ipaddresses") => &ip_address::ADDRESS,
         ("networking", _, "networkpolicies") => &network_policy::RULES,
         ("networking", _, "servicecidrs") => &ip_address::RANGE,
+        ("node", _, "runtimeclasses") => &runtime_class::RULES,
+        ("policy", _, "poddisruptionbudgets") => &disruption_budget::RULES,
         ("rbac.authorization", _, "clusterrolebindings") => &rbac::CLUSTER_BINDING,
         ("rbac.authorization", _, "clusterroles") => &rbac::CLUSTER_ROLE,
         ("rbac.authorization", _, "rolebindings") => &rbac::BINDING,

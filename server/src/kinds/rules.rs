@@ -50,6 +50,8 @@ pub(crate) struct Rules {
     pub selectable: &'static [Selectable],
     /// Every column, the name included.
     pub columns: &'static [Column],
+    /// The `conditions` of an object's row in a Table, or null.
+    pub row_conditions: fn(&Value) -> Value,
     /// Set where this version is a view of objects that another one stores.
     pub stored_as: Option<&'static StoredAs>,
     /// Tokens under which `Cluster::indexed` finds an object, such as `node/worker-1`.
@@ -80,6 +82,7 @@ impl Rules {
         deletion: Deletion::PLAIN,
         selectable: &[],
         columns: &[Column::NAME, Column::CREATED_AT],
+        row_conditions: |_| Value::Null,
         stored_as: None,
         index: |_| Vec::new(),
         claims: |_| Vec::new(),
@@ -147,6 +150,8 @@ pub(crate) struct Deletion {
     pub returns_object: bool,
     /// What becomes of dependents when the request does not say.
     pub dependents: Dependents,
+    /// The warning for a request that does not say, unless it is empty.
+    pub warning_without_policy: &'static str,
     /// Makes deletion graceful: the seconds that an object gets, given those that the request asks for.
     pub grace_period: Option<fn(&Value, Option<i64>) -> i64>,
     /// Makes the first delete do no more than set the deletionTimestamp and call this.
@@ -159,6 +164,7 @@ impl Deletion {
     pub const PLAIN: Deletion = Deletion {
         returns_object: false,
         dependents: Dependents::Deleted,
+        warning_without_policy: "",
         grace_period: None,
         terminate: None,
         also_held_by: None,

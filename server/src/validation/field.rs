@@ -231,6 +231,13 @@ impl Field<'_> {
         self.validation.findings.borrow().causes.len()
     }
 
+    /// Whether rules find no fault. What they do find is forgotten.
+    pub fn passes(self, rules: impl FnOnce(Self)) -> bool {
+        let before = self.fault_count();
+        rules(self);
+        self.validation.findings.borrow_mut().causes.split_off(before).is_empty()
+    }
+
     /// The value as messages show it. An absent field that is no pointer in Go shows as its zero.
     pub fn shown(self) -> String {
         let (schema, property) = self.declaration().unwrap_or((&ANY, None));
@@ -256,6 +263,11 @@ impl Field<'_> {
         self.fault("FieldValueInvalid", format_args!("Invalid value: {shown}"), detail);
     }
 
+    /// Like `invalid`, showing no value.
+    pub fn invalid_unshown(self, detail: impl Display) {
+        self.fault("FieldValueInvalid", "Invalid value", detail);
+    }
+
     pub fn forbidden(self, detail: impl Display) {
         self.fault("FieldValueForbidden", "Forbidden", detail);
     }
@@ -267,7 +279,11 @@ impl Field<'_> {
     }
 
     pub fn duplicate(self) {
-        self.fault("FieldValueDuplicate", format_args!("Duplicate value: {}", self.shown()), "");
+        self.duplicate_as(self.shown());
+    }
+
+    pub fn duplicate_as(self, shown: impl Display) {
+        self.fault("FieldValueDuplicate", format_args!("Duplicate value: {shown}"), "");
     }
 
     pub fn not_found(self) {

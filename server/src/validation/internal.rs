@@ -8,7 +8,7 @@ use crate::{
 
 const VERSION: KubernetesVersion = KubernetesVersion::REFERENCE;
 
-pub(super) fn marshal(value: &Value, schema: &Schema) -> String {
+pub(crate) fn marshal(value: &Value, schema: &Schema) -> String {
     match (value, &schema.shape) {
         (Value::List(items), Shape::List(list)) => {
             format!("[{}]", items.iter().map(|item| marshal(item, &list.items)).collect::<Vec<_>>().join(","))

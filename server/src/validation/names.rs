@@ -44,6 +44,11 @@ pub(crate) fn is_c_identifier(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// Like a DNS label of any length, with underscores allowed inside.
+pub(crate) fn is_word(text: &str) -> bool {
+    is_name_part(text) && !text.contains(|letter: char| letter == '.' || letter.is_ascii_uppercase())
+}
+
 fn is_name_part(text: &str) -> bool {
     let bytes = text.as_bytes();
     let inner = |byte: &u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.');

@@ -83,6 +83,13 @@ impl<'a> Call<'a> {
         Box::pin(super::dispatch(self.cluster, request, self.notes))
     }
 
+    /// The same call about another object, which it then changes directly, as an eviction does a budget.
+    pub(super) fn turned_to<'b>(&'b self, request: &'b Request) -> Result<Call<'b>> {
+        let mut call = Call::new(self.cluster, request, super::resolve(self.cluster, request)?, self.notes)?;
+        call.options.dry_run = self.options.dry_run;
+        Ok(call)
+    }
+
     /// Comes before every call to a webhook.
     pub async fn before_webhook(&self, webhook: &str) -> Result<()> {
         match self.request.origin {

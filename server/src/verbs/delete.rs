@@ -27,6 +27,11 @@ enum Plan {
 pub(super) async fn delete(call: &Call<'_>) -> Result<Reply> {
     let kind = &call.kind;
     let (object, is_gone) = delete_named(call, &call.request.name).await?.ok_or_else(|| call.not_found())?;
+    let names_policy =
+        ["propagationPolicy", "orphanDependents"].iter().any(|name| call.options.sent.get(name).is_set());
+    if !names_policy && !kind.rules.deletion.warning_without_policy.is_empty() {
+        call.warn(kind.rules.deletion.warning_without_policy.into());
+    }
     if is_gone && !kind.rules.deletion.returns_object {
         let mut status = Reply::success(200);
         status.set("details", value!({"name": object.name(), "kind": &kind.plural, "uid": &object.uid}));
@@ -49,29 +54,36 @@ pub(super) async fn delete_collection(call: &Call<'_>) -> Result<Reply> {
 async fn delete_named(call: &Call<'_>, name: &str) -> Result<Option<(Arc<Stored>, bool)>> {
     let get = || call.cluster.get(&call.kind.collection, &call.request.namespace, name);
     while let Some(current) = get() {
-        let view = views::read(call, &current).await?;
-        let old = view.to_value();
+        let old = views::read(call, &current).await?.to_value();
         check_preconditions(call, &old)?;
         let attempt = Attempt::new(call, Operation::Delete, &call.kind.form, &old);
         admission::mutate(&attempt, &mut Value::Null).await?;
         admission::validate(&attempt, &Value::Null).await?;
-        let outcome = match plan(call, old) {
-            Plan::Wait => Some((view, false)),
-            Plan::Remove => commit::remove(call, &current).map(|removed| (removed, true)),
-            Plan::Mark(marked) => commit::save(call, Some(&current), marked).await?.map(|saved| (saved, false)),
-            Plan::MarkAndRemove(marked) => match commit::save(call, Some(&current), marked).await? {
-                Some(saved) => commit::remove(call, &saved).map(|removed| (removed, true)),
-                None => None,
-            },
-        };
-        if outcome.is_some() {
-            return Ok(outcome);
+        if let Some(outcome) = carry_out(call, &current, old).await? {
+            return Ok(Some(outcome));
         }
     }
     Ok(None)
 }
 
-fn check_preconditions(call: &Call<'_>, object: &Value) -> Result<()> {
+/// Deletes `current`, which reads as `old`, past admission. Returns `None` if another write came first.
+pub(super) async fn carry_out(
+    call: &Call<'_>,
+    current: &Arc<Stored>,
+    old: Value,
+) -> Result<Option<(Arc<Stored>, bool)>> {
+    Ok(match plan(call, old) {
+        Plan::Wait => Some((current.clone(), false)),
+        Plan::Remove => commit::remove(call, current).map(|removed| (removed, true)),
+        Plan::Mark(marked) => commit::save(call, Some(current), marked).await?.map(|saved| (saved, false)),
+        Plan::MarkAndRemove(marked) => match commit::save(call, Some(current), marked).await? {
+            Some(saved) => commit::remove(call, &saved).map(|removed| (removed, true)),
+            None => None,
+        },
+    })
+}
+
+pub(super) fn check_preconditions(call: &Call<'_>, object: &Value) -> Result<()> {
     let checks = [("uid", "UID", "deleted and then recreated"), ("resourceVersion", "ResourceVersion", "modified")];
     for (field, title, fate) in checks {
         let found = object.get("metadata").get(field).str();

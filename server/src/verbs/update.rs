@@ -23,7 +23,7 @@ pub(super) async fn update(call: &Call<'_>) -> Result<Reply> {
     decode::drop_repeated_owners(call, &mut sent);
     let replace = |old: &Value| {
         if !sent.uid().is_empty() && sent.uid() != old.uid() {
-            return Err(wrong_uid(call, sent.uid(), old.uid()));
+            return Err(failed_precondition(call, "UID", sent.uid(), old.uid()));
         }
         let mut new = sent.clone();
         call.as_writer(form, |writer| {
@@ -157,13 +157,13 @@ fn validate(call: &Call<'_>, new: &Value, old: &Value) -> Result<()> {
     })
 }
 
-/// The storage layer's complaint about a UID, which clients see as it is.
-pub(super) fn wrong_uid(call: &Call<'_>, wanted: &str, found: &str) -> ApiError {
+/// The storage layer's complaint about a UID or a resourceVersion, which clients see as it is.
+pub(super) fn failed_precondition(call: &Call<'_>, field: &str, wanted: &str, found: &str) -> ApiError {
     let (kind, request) = (&call.kind, call.request);
     let folder = if kind.is_custom() { format!("{}/{}", kind.group, kind.plural) } else { kind.plural.to_string() };
     let why = format!(
         "StorageError: invalid object, Code: 4, Key: /registry/{folder}/{}, ResourceVersion: 0, AdditionalErrorMsg: \
-         Precondition failed: UID in precondition: {wanted}, UID in object meta: {found}",
+         Precondition failed: {field} in precondition: {wanted}, {field} in object meta: {found}",
         store::key(&request.namespace, &request.name)
     );
     ApiError::conflict(kind.group_resource(), &request.name, why)

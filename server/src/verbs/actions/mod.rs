@@ -1,6 +1,8 @@
 //! The resources and subresources that do something other than store what they are sent.
 
+mod binding;
 mod component_status;
+mod eviction;
 mod reviews;
 mod token;
 
@@ -19,6 +21,8 @@ pub(super) fn find(call: &Call<'_>) -> Option<Action> {
         ("selfsubjectrulesreviews.authorization.k8s.io", "") => |call| Box::pin(reviews::rules(call)),
         (_, "") if call.kind.group == "authorization.k8s.io" => |call| Box::pin(reviews::access(call)),
         ("serviceaccounts", "token") => |call| Box::pin(token::request(call)),
+        ("pods", "binding") | ("bindings", "") => |call| Box::pin(binding::bind(call)),
+        ("pods", "eviction") => |call| Box::pin(eviction::evict(call)),
         ("componentstatuses", "") => |call| Box::pin(component_status::read(call)),
         (_, "") if call.kind.allows(Verb::Get) => return None,
         (_, "scale") if call.kind.scale.is_some() => return None,
@@ -30,6 +34,18 @@ pub(super) fn find(call: &Call<'_>) -> Option<Action> {
 /// The defaults of what is posted to a subresource.
 pub(super) fn defaults_of(subresource: &str) -> fn(&mut Value) {
     if subresource == "token" { token::defaults } else { |_| {} }
+}
+
+/// The object that is posted about a Pod, once admission has let it through.
+async fn admitted(call: &Call<'_>) -> Result<Value> {
+    let sent = receive(call).await?;
+    if !call.request.name.is_empty() && sent.name() != call.request.name {
+        return Err(ApiError::bad_request(format_args!(
+            "name in URL does not match name in {} object",
+            call.form().kind
+        )));
+    }
+    Ok(sent)
 }
 
 async fn refuse(call: &Call<'_>) -> Result<Reply> {
