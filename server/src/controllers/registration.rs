@@ -22,8 +22,9 @@ const MANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 
 fn observe(_: &Cluster, change: &Change, due: &mut Vec<Place>) {
     if matches!(change.place.collection.as_str(), API_SERVICES | "customresourcedefinitions.apiextensions.k8s.io") {
-        // One task for the whole collection, which spares reading the CRD.
-        due.push(Place::new(API_SERVICES, "", ""));
+        // A look at the whole collection spares reading the CRD. Each change gets its own, which queues behind the
+        // CRD's; one that is already queued might run before it.
+        due.push(Place::new(API_SERVICES, "", &change.revision.to_string()));
     }
 }
 

@@ -28,6 +28,11 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
+    /// One entry of its CRD's `spec.versions`.
+    pub fn version(&self, name: &str) -> &Value {
+        self.source.at("spec.versions").find("name", name)
+    }
+
     /// Whether its CRD is being deleted.
     pub(super) fn is_terminating(&self) -> bool {
         self.source.get("terminating").is_true()

@@ -19,6 +19,7 @@ pub(super) async fn serve(request: Request) -> Result<Response> {
     let (uri, headers, registry) = (&request.uri, &request.headers, &cluster.registry());
     let verb = &request.method.as_str().to_lowercase();
     access::require(cluster, user, Access { verb, path: Some(uri.path()), ..Access::default() })?;
+    let release = cluster.options().version;
     let path = uri.path().strip_prefix('/').unwrap_or_default();
     let segments: Vec<&str> = path.strip_suffix('/').unwrap_or(path).split('/').collect();
     match segments[..] {
@@ -27,13 +28,13 @@ pub(super) async fn serve(request: Request) -> Result<Response> {
             Some((_, check)) => health::check(endpoint, check),
             None => health::summary(endpoint, &Query::parse(uri.query().unwrap_or_default())),
         }),
-        ["openapi", "v2"] => Ok(openapi::v2(cluster, registry, headers)),
-        ["openapi", "v3"] => Ok(openapi::v3_index(cluster, registry, headers)),
-        ["openapi", "v3", ..] => openapi::v3(cluster, registry, &path["openapi/v3/".len()..], headers),
+        ["openapi", "v2"] => Ok(openapi::v2(registry, release, headers)),
+        ["openapi", "v3"] => Ok(openapi::v3_index(registry, release, headers)),
+        ["openapi", "v3", ..] => openapi::v3(registry, release, &path["openapi/v3/".len()..], headers),
         ["version"] | ["api", ..] | ["apis", ..] if request.method != Method::GET => {
             Err(ApiError::method_not_allowed())
         }
-        ["version"] => Ok(version(cluster.options().version)),
+        ["version"] => Ok(version(release)),
         ["api"] => discovery::core_group(registry, uri, headers),
         ["api", version] => discovery::group_version(registry, "", version, headers),
         ["apis"] => discovery::named_groups(registry, headers),
@@ -83,4 +84,45 @@ fn version(version: KubernetesVersion) -> Response {
         "platform": format!("{}/{architecture}", std::env::consts::OS.replace("macos", "darwin")),
     });
     respond(200, Media::Json.as_str(), json::to_vec(&info))
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use http::header::{ETAG, IF_NONE_MATCH};
+
+    use super::*;
+    use crate::{Cluster, User, Verb};
+
+    /// The status code and the ETag.
+    async fn revalidate(cluster: &Cluster, path: &str, tag: &str) -> (u16, String) {
+        let caller = Caller { cluster: cluster.clone(), user: User::admin(), client: "".into() };
+        let accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+        let request = Request::get(path).header("accept", accept).header(IF_NONE_MATCH, tag).extension(caller);
+        let response = serve(request.body(Body::empty()).unwrap()).await.unwrap();
+        (response.status().as_u16(), response.headers()[ETAG].to_str().unwrap().into())
+    }
+
+    #[tokio::test]
+    async fn a_document_is_not_modified_until_its_own_cluster_gets_a_crd() {
+        let schema = value!({"openAPIV3Schema": {"type": "object"}});
+        let crd = value!({
+            "metadata": {"name": "widgets.example.com"},
+            "spec": {
+                "group": "example.com",
+                "scope": "Cluster",
+                "names": {"kind": "Widget", "plural": "widgets"},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+            },
+        });
+        let create = crate::Request::new(Verb::Create, "apiextensions.k8s.io/v1", "customresourcedefinitions");
+        for path in ["/apis", "/openapi/v2", "/openapi/v3"] {
+            let (changed, untouched) = (Cluster::default(), Cluster::default());
+            let (_, tag) = revalidate(&changed, path, "").await;
+            assert_eq!(revalidate(&changed, path, &tag).await.0, 304, "{path}");
+            changed.handle_now(create.clone().sending(crd.clone())).unwrap();
+            assert_eq!(revalidate(&changed, path, &tag).await.0, 200, "{path}");
+            assert_eq!(revalidate(&untouched, path, &tag).await.0, 304, "{path}");
+        }
+    }
 }

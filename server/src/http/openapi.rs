@@ -7,7 +7,7 @@ use http::HeaderMap;
 
 use super::{accept::Range, discovery::groups, document, respond};
 use crate::{
-    ApiError, Cluster, Map, Media, Result, Value,
+    ApiError, KubernetesVersion, Map, Media, Result,
     kinds::{Kind, Registry},
     openapi::{self, Published, group_version_path},
     value,
@@ -16,29 +16,28 @@ use crate::{
 
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
 
-pub(super) fn v2(cluster: &Cluster, registry: &Registry, headers: &HeaderMap) -> Response {
+pub(super) fn v2(registry: &Registry, version: KubernetesVersion, headers: &HeaderMap) -> Response {
     let media_type = match offered(headers, "v2").next() {
         Some(Media::Protobuf) => V2_PROTOBUF,
         Some(json) => json.as_str(),
         None => return empty(406),
     };
-    let version = cluster.options().version;
     let document = registry.document(media_type, || {
-        let kinds: Vec<&Kind> = registry.served().map(|kind| &**kind).collect();
-        write(cluster, &kinds, |resources| match media_type {
-            V2_PROTOBUF => openapi::v2_protobuf(resources, version),
-            _ => json::to_vec(&openapi::v2(resources, version)),
-        })
+        let resources = published(registry.served().map(|kind| &**kind));
+        match media_type {
+            V2_PROTOBUF => openapi::v2_protobuf(&resources, version),
+            _ => json::to_vec(&openapi::v2(&resources, version)),
+        }
     });
     document::serve(document, media_type, headers)
 }
 
-pub(super) fn v3_index(cluster: &Cluster, registry: &Registry, headers: &HeaderMap) -> Response {
+pub(super) fn v3_index(registry: &Registry, version: KubernetesVersion, headers: &HeaderMap) -> Response {
     let document = registry.document("/openapi/v3", || {
         let versions = groups(registry).into_iter().flat_map(|group| group.versions);
         let paths = versions.map(|(_, kinds)| {
             let path = group_version_path(kinds[0]);
-            let url = format!("/openapi/v3/{path}?hash={:016X}", hash_of_sources(cluster, &kinds));
+            let url = format!("/openapi/v3/{path}?hash={:016X}", hash_of_sources(&published(kinds), version));
             (path, value!({"serverRelativeURL": url}))
         });
         json::to_vec(&value!({"paths": paths.collect::<Map>()}))
@@ -46,21 +45,19 @@ pub(super) fn v3_index(cluster: &Cluster, registry: &Registry, headers: &HeaderM
     document::serve(document, Media::Json.as_str(), headers)
 }
 
-pub(super) fn v3(cluster: &Cluster, registry: &Registry, path: &str, headers: &HeaderMap) -> Result<Response> {
+pub(super) fn v3(registry: &Registry, version: KubernetesVersion, path: &str, headers: &HeaderMap) -> Result<Response> {
     let api_version = path.split_once('/').map_or("", |(_, api_version)| api_version);
     let kinds =
         registry.served().filter(|kind| kind.form.api_version == api_version && group_version_path(kind) == path);
-    let kinds: Vec<&Kind> = kinds.map(|kind| &**kind).collect();
-    if kinds.is_empty() {
+    let resources = published(kinds.map(|kind| &**kind));
+    if resources.is_empty() {
         return Ok(empty(404));
     }
     if !offered(headers, "v3").any(|media| media == Media::Json) {
         let wants_protobuf = offered(headers, "v3").next().is_some();
         return if wants_protobuf { Err(ApiError::unimplemented("OpenAPI v3 as protobuf")) } else { Ok(empty(406)) };
     }
-    let version = cluster.options().version;
-    let to_json = |resources: &[Published<'_>]| json::to_vec(&openapi::v3(resources, version));
-    let document = registry.document(path, || write(cluster, &kinds, to_json));
+    let document = registry.document(path, || json::to_vec(&openapi::v3(&resources, version)));
     Ok(document::serve(document, Media::Json.as_str(), headers))
 }
 
@@ -79,27 +76,18 @@ fn empty(code: u16) -> Response {
     respond(code, "text/plain; charset=utf-8", Body::empty())
 }
 
-fn write(cluster: &Cluster, kinds: &[&Kind], encode: impl FnOnce(&[Published<'_>]) -> Vec<u8>) -> Vec<u8> {
-    let crds: Vec<Value> = kinds.iter().map(|kind| crd_of(cluster, kind)).collect();
-    let published = kinds.iter().zip(&crds).map(|(kind, crd)| Published {
-        resource: kind,
-        crd_version: kind.is_custom().then(|| crd.at("spec.versions").find("name", &kind.version)),
-    });
-    encode(&published.collect::<Vec<_>>())
+fn published<'a>(kinds: impl IntoIterator<Item = &'a Kind>) -> Vec<Published<'a>> {
+    let crd_version = |kind: &'a Kind| kind.custom.as_ref().map(|custom| custom.version(&kind.version));
+    kinds.into_iter().map(|kind| Published { resource: kind, crd_version: crd_version(kind) }).collect()
 }
 
 /// A hash that changes with a document, found without writing it.
-fn hash_of_sources(cluster: &Cluster, kinds: &[&Kind]) -> u64 {
+fn hash_of_sources(resources: &[Published<'_>], version: KubernetesVersion) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (env!("CARGO_PKG_VERSION"), cluster.options().version).hash(&mut hasher);
-    for kind in kinds {
-        (&kind.form.api_version, &kind.kind, json::to_vec(crd_of(cluster, kind).get("spec"))).hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), version).hash(&mut hasher);
+    for Published { resource, crd_version } in resources {
+        (&resource.group, &resource.version, &resource.plural, &resource.kind, resource.namespaced).hash(&mut hasher);
+        crd_version.map(json::to_vec).hash(&mut hasher);
     }
     hasher.finish()
-}
-
-/// Null for a built-in kind.
-fn crd_of(cluster: &Cluster, kind: &Kind) -> Value {
-    let collection = "customresourcedefinitions.apiextensions.k8s.io";
-    if kind.is_custom() { cluster.value(collection, "", &kind.collection) } else { Value::Null }
 }

@@ -120,10 +120,12 @@ impl<'a> Target<'a> {
             definitions.mark_kind(&subresource.schema.name, group_version_kind.clone());
             reference
         };
+        // Every operation of a custom resource names its own kind, even those that take a Scale.
+        let is_custom = self.published.crd_version.is_some();
         Target {
             published: self.published,
             subresource: &subresource.name,
-            group_version_kind,
+            group_version_kind: if is_custom { self.group_version_kind.clone() } else { group_version_kind },
             object,
             list: Value::Null,
         }
