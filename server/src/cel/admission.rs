@@ -82,7 +82,7 @@ impl<'s> Environment<'s> {
         self
     }
 
-    /// Compiles an expression whose type must be one of `results`, unless there are none. The error is a fault's detail.
+    /// Compiles an expression of one of the types in `results`, if any. The error is a fault's detail.
     pub fn compile(&self, source: &str, results: &[&str]) -> Result<(Program, Type<'s>), String> {
         let (program, ty) =
             compile(source, &self.variables).map_err(|listing| format!("compilation failed: {listing}"))?;

@@ -14,7 +14,7 @@ mod val;
 
 pub(crate) use admission::Environment;
 pub(crate) use cost::{MAX_REQUEST_BYTES, min_json_size};
-pub(crate) use types::Type;
+pub(crate) use types::{RESERVED, Type};
 pub(crate) use val::{Failure, Outcome, Val};
 
 /// The most that one evaluation may cost.

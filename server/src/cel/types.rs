@@ -24,7 +24,7 @@ pub(super) const DURATION: &str = "google.protobuf.Duration";
 pub(super) const TIMESTAMP: &str = "google.protobuf.Timestamp";
 
 const NUMBERS: [&str; 3] = ["int", "uint", "double"];
-const RESERVED: [&str; 21] = [
+pub(crate) const RESERVED: [&str; 21] = [
     "true",
     "false",
     "null",

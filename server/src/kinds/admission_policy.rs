@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Value,
-    cel::{Environment, Type},
+    cel::{Environment, RESERVED, Type},
     go::quote,
     validation::{Field, conditions, labels, names},
 };
@@ -117,8 +117,8 @@ fn given<'a>(field: Field<'a>, detail: &str) -> Option<Field<'a>> {
 }
 
 fn is_identifier(name: &str) -> bool {
-    const RESERVED: &str = "as break const continue else false for function if import in let loop namespace null package return true var void while";
-    names::is_c_identifier(name) && !RESERVED.split(' ').any(|word| word == name)
+    
+    names::is_c_identifier(name) && !RESERVED.contains(&name)
 }
 
 fn validate_parameter_kind(kind: Field<'_>) {
@@ -175,7 +175,7 @@ fn validate_status(policy: Field<'_>) {
 fn validate_binding(binding: Field<'_>) {
     let spec = binding.at("spec");
     spec.at("policyName").required_as(names::dns_subdomain);
-    spec.at("matchResources").present().map(|matcher| validate_match(matcher, RULE_LISTS));
+    if let Some(matcher) = spec.at("matchResources").present() { validate_match(matcher, RULE_LISTS); }
     let actions = spec.at("validationActions").unique();
     actions.needed("at least one validation action is required");
     actions.each().for_each(|action| _ = action.enumerated());

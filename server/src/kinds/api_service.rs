@@ -45,7 +45,8 @@ fn prepare(api: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
 
 fn local_status(cluster: &Cluster) -> Value {
     let (now, message) = (clock::format(cluster.now()), "Local APIServices are always available");
-    value!({"conditions": [{"type": "Available", "status": "True", "reason": "Local", "message": message, "lastTransitionTime": now}]})
+    let mut available = value!({"type": "Available", "status": "True", "reason": "Local", "message": message});
+value!({"conditions": [available.set("lastTransitionTime", now).clone()]})
 }
 
 fn validate(api: Field<'_>) {
@@ -81,9 +82,15 @@ fn bootstrap(cluster: &Cluster) -> Vec<Value> {
         .collect();
     let apis = served.iter().filter_map(|(group, version)| {
         let (group_priority, version_priority) = catalog::priorities(&api_version(group, version))?;
+        let labels = value!({"kube-aggregator.kubernetes.io/automanaged": "onstart"});
         Some(value!({
-            "metadata": {"name": format!("{version}.{group}"), "labels": {"kube-aggregator.kubernetes.io/automanaged": "onstart"}},
-            "spec": {"group": group, "version": version, "groupPriorityMinimum": group_priority, "versionPriority": version_priority},
+            "metadata": {"name": format!("{version}.{group}"), "labels": labels},
+            "spec": {
+                "group": group,
+                "version": version,
+                "groupPriorityMinimum": group_priority,
+                "versionPriority": version_priority,
+            },
             "status": local_status(cluster),
         }))
     });

@@ -74,7 +74,8 @@ fn warn_of_key_pair(certificate: Field<'_>, key: Field<'_>) {
     let fault = match (has(&certificates, "CERTIFICATE"), has(&keys, "PRIVATE KEY")) {
         (false, _) if certificates.is_empty() => "failed to find any PEM data in certificate input",
         (false, _) => {
-            "failed to find certificate PEM data in certificate input, but did find a private key; PEM inputs may have been switched"
+            "failed to find certificate PEM data in certificate input, but did find a private key; \
+             PEM inputs may have been switched"
         }
         (_, false) if keys.is_empty() => "failed to find any PEM data in key input",
         (_, false) => "found a certificate rather than a key in the PEM for the private key",

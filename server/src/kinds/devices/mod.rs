@@ -89,7 +89,8 @@ fn attribute_name(field: Field<'_>, name: &str) {
     }
     field.holding(&identifier.into()).max_bytes(32).needed("the name must not be empty");
     if !identifier.is_empty() && !names::is_c_identifier(identifier) {
-        let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of alphanumeric characters or '_'";
+        let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of \
+                    alphanumeric characters or '_'";
         let detail = names::pattern_message(rule, "[A-Za-z_][A-Za-z0-9_]*", &["my_name", "MY_NAME", "MyName"]);
         field.invalid_as(quote(identifier), detail);
     }

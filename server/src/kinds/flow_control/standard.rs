@@ -9,7 +9,9 @@ const SCHEDULER: &str = "User system:kube-scheduler";
 const SYSTEM_ACCOUNTS: &str = "ServiceAccount kube-system";
 
 /// The name, the level, the precedence, how flows are told apart, and the subjects.
-const SCHEMAS: [(&str, &str, i64, Option<&str>, &[&str]); 11] = [
+type Row = (&'static str, &'static str, i64, Option<&'static str>, &'static [&'static str]);
+
+const SCHEMAS: [Row; 11] = [
     ("catch-all", "catch-all", 10000, Some("ByUser"), ANYONE),
     ("exempt", "exempt", 1, None, &["Group system:masters"]),
     ("global-default", "global-default", 9900, Some("ByUser"), ANYONE),
@@ -49,8 +51,10 @@ fn subject(text: &str) -> Value {
 
 /// What a schema matches. Most match everything.
 fn requests(schema: &str) -> Value {
-    let anywhere = |group: &str, resources: Value| value!({"verbs": ["*"], "apiGroups": [group], "resources": resources, "namespaces": ["*"], "clusterScope": true});
-    let leases = |verbs: Value| value!({"verbs": verbs, "apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "namespaces": ["*"]});
+    let namespaced = |verbs: Value, group: &str, resources: Value| {
+value!({"verbs": verbs, "apiGroups": [group], "resources": resources, "namespaces": ["*"]}) };
+let anywhere = |group, resources| namespaced(value!(["*"]), group, resources).set("clusterScope", true).clone();
+    let leases = |verbs: Value| namespaced(verbs, "coordination.k8s.io", value!(["leases"]));
     let urls = |verb: &str, urls: Value| value!([{"verbs": [verb], "nonResourceURLs": urls}]);
     match schema {
         "probes" => value!({"nonResourceRules": urls("get", value!(["/healthz", "/readyz", "/livez"]))}),
@@ -73,10 +77,8 @@ pub(super) fn levels(_: &Cluster) -> Vec<Value> {
         ("workload-low", 100, 90, 128, 6),
     ];
     let limited = |name, shares: i64, lent: i64, response: Value| {
-        maintained(
-            name,
-            value!({"type": "Limited", "limited": {"nominalConcurrencyShares": shares, "lendablePercent": lent, "limitResponse": response}}),
-        )
+        let limits = value!({"nominalConcurrencyShares": shares, "lendablePercent": lent, "limitResponse": response});
+maintained(name, value!({"type": "Limited", "limited": limits}))
     };
     let queued = QUEUED.map(|(name, shares, lent, queues, hand)| {
         limited(name, shares, lent, value!({"type": "Queue", "queuing": {"queues": queues, "handSize": hand}}))

@@ -180,8 +180,9 @@ fn claims(service: &Value) -> Vec<Str> {
 fn bootstrap(cluster: &Cluster) -> Vec<Value> {
     let Some(range) = service_ranges(cluster).first().copied() else { return Vec::new() };
     let address = range.nth(1).to_string();
+    let labels = value!({"component": "apiserver", "provider": "kubernetes"});
     vec![value!({
-        "metadata": {"name": "kubernetes", "namespace": "default", "labels": {"component": "apiserver", "provider": "kubernetes"}},
+        "metadata": {"name": "kubernetes", "namespace": "default", "labels": labels},
         "spec": {
             "clusterIP": &address,
             "clusterIPs": [&address],
