@@ -52,7 +52,7 @@ pub(super) static BINDING: Rules = Rules {
 fn validate_policy(policy: Field<'_>) {
     let spec = policy.at("spec");
     spec.at("failurePolicy").enumerated();
-    spec.at("paramKind").present().map(validate_parameter_kind);
+    spec.with("paramKind", validate_parameter_kind);
     if let Some(matcher) = spec.at("matchConstraints").required() {
         validate_match(matcher, RULE_LISTS);
         matcher.at("resourceRules").required();
@@ -117,7 +117,6 @@ fn given<'a>(field: Field<'a>, detail: &str) -> Option<Field<'a>> {
 }
 
 fn is_identifier(name: &str) -> bool {
-    
     names::is_c_identifier(name) && !RESERVED.contains(&name)
 }
 
@@ -175,7 +174,9 @@ fn validate_status(policy: Field<'_>) {
 fn validate_binding(binding: Field<'_>) {
     let spec = binding.at("spec");
     spec.at("policyName").required_as(names::dns_subdomain);
-    if let Some(matcher) = spec.at("matchResources").present() { validate_match(matcher, RULE_LISTS); }
+    if let Some(matcher) = spec.at("matchResources").present() {
+        validate_match(matcher, RULE_LISTS);
+    }
     let actions = spec.at("validationActions").unique();
     actions.needed("at least one validation action is required");
     actions.each().for_each(|action| _ = action.enumerated());

@@ -46,7 +46,7 @@ fn prepare(api: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
 fn local_status(cluster: &Cluster) -> Value {
     let (now, message) = (clock::format(cluster.now()), "Local APIServices are always available");
     let mut available = value!({"type": "Available", "status": "True", "reason": "Local", "message": message});
-value!({"conditions": [available.set("lastTransitionTime", now).clone()]})
+    value!({"conditions": [available.set("lastTransitionTime", now).clone()]})
 }
 
 fn validate(api: Field<'_>) {

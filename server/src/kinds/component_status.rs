@@ -17,7 +17,7 @@ pub(super) static RULES: Rules = Rules {
 
 fn bootstrap(_: &Cluster) -> Vec<Value> {
     let conditions = value!([{"type": "Healthy", "status": "True", "message": "ok"}]);
-let healthy = |name| value!({"metadata": {"name": name}, "conditions": &conditions});
+    let healthy = |name| value!({"metadata": {"name": name}, "conditions": &conditions});
     ["controller-manager", "etcd-0", "scheduler"].map(healthy).into()
 }
 

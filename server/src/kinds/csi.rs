@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Cell, Column, Deletion, Part, Rules, column::joined, gates};
+use super::{Cell, Column, Deletion, Part, Rules, column::joined, gates, volume::persistent};
 use crate::{
     Result, Value,
-    validation::{Field, labels, names},
+    validation::{Field, labels, names, resources},
     value,
     verbs::Call,
 };
@@ -38,6 +38,7 @@ pub(super) static NODE: Rules = Rules {
 pub(super) static CAPACITY: Rules = Rules { validate: validate_capacity, deletion: Deletion::PLAIN, ..ANY };
 
 pub(super) static ATTACHMENT: Rules = Rules {
+    defaults: |attachment| _ = attachment.existing("spec.source.inlineVolumeSpec").map(persistent::source_defaults),
     validate: validate_attachment,
     status: Part {
         prepare: |attachment, _, call| {
@@ -114,11 +115,7 @@ fn validate_node(node: Field<'_>) {
         }
         driver.at("topologyKeys").repeats("").for_each(|key| driver.holding(&key).duplicate());
         let is_changed = before.get(name).is_some_and(|old| !is_same_driver(old, &driver));
-        drivers.invalid_as_if(
-            is_changed && node.call().version() <= crate::KubernetesVersion::REFERENCE,
-            driver.shown(),
-            "field is immutable",
-        );
+        drivers.invalid_as_if(is_changed && gates::are_closed(node.call()), driver.shown(), "field is immutable");
     }
 }
 
@@ -130,8 +127,7 @@ fn is_same_driver(old: &Value, new: &Value) -> bool {
 fn validate_capacity(capacity: Field<'_>) {
     labels::selector(capacity.at("nodeTopology").immutable());
     capacity.at("storageClassName").immutable().must_be(names::dns_subdomain);
-    let size = capacity.at("capacity");
-    size.invalid_if(size.str().starts_with('-'), "must be greater than or equal to 0");
+    resources::amount(capacity.at("capacity"), "storage");
 }
 
 fn validate_attachment(attachment: Field<'_>) {
@@ -149,6 +145,9 @@ fn attachment_spec(spec: Field<'_>) {
     let (source, volume) = (spec.at("source"), spec.at("source.persistentVolumeName"));
     let one_source = "must specify exactly one of inlineVolumeSpec and persistentVolumeName";
     source.forbidden_if(source.map().len() > 1, one_source).needed(one_source);
+    if volume.is_null() {
+        source.with("inlineVolumeSpec", persistent::validate_inline);
+    }
     volume.missing_if(volume.is_set() && volume.is_empty(), "must specify non empty persistentVolumeName");
 }
 

@@ -49,7 +49,7 @@ fn validate(ingress: Field<'_>) {
     let spec = ingress.at("spec");
     let is_idle = spec.get("rules").is_empty() && spec.get("defaultBackend").is_null();
     spec.invalid_as_if(is_idle, "null", "either `defaultBackend` or `rules` must be specified");
-    spec.at("defaultBackend").present().map(backend);
+    spec.with("defaultBackend", backend);
     for rule in spec.at("rules").each() {
         let name = rule.at("host").may_be(host);
         name.invalid_if(network::parse_ip(name.str()).is_some(), NOT_AN_ADDRESS);

@@ -6,7 +6,7 @@ use super::{Cell, Column, Part, Rules, column::joined};
 use crate::{
     Value,
     selector::Selectable,
-    validation::{Field, names, network, network::Cidr},
+    validation::{Field, names, network, network::Cidr, resources},
     value,
 };
 
@@ -67,10 +67,13 @@ fn validate(node: Field<'_>) {
     external_id.warn_if(external_id.is_set(), "this field is deprecated, and is unused by Kubernetes");
     let swap = node.at("metadata.nodeSwapStatus.capacity").holding(node.value().at("status.nodeInfo.swap.capacity"));
     swap.invalid_if(swap.is_set() && swap.int() <= 0, "must be greater than zero");
-    validate_status(node);
+    node.twice_on_update(validate_status);
 }
 
 fn validate_status(node: Field<'_>) {
+    for list in node.those_given(&["status.capacity", "status.allocatable"]) {
+        list.map().keys().for_each(|name| resources::amount(list.child(name), name));
+    }
     if node.is_update() {
         let mut seen = HashSet::new();
         let is_repeat = |entry: &Field<'_>| !seen.insert((entry.get("type").to_str(), entry.get("address").to_str()));

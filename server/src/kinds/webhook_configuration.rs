@@ -52,7 +52,7 @@ fn validate(hook: Field<'_>) {
     name.invalid_if(is_short, "should be a domain with at least three segments separated by dots");
     validate_match(hook, &["rules"]);
     hook.at("failurePolicy").enumerated();
-    hook.at("reinvocationPolicy").present().map(Field::enumerated);
+    hook.with("reinvocationPolicy", Field::enumerated);
     let effects = hook.at("sideEffects");
     effects
         .missing_if(effects.is_null(), "must specify one of None, NoneOnDryRun")
@@ -149,8 +149,8 @@ fn rule(rule: Field<'_>) {
     for (path, plural) in [("operations", "operations"), ("apiGroups", "API groups"), ("apiVersions", "API versions")] {
         rule.at(path).wildcard_alone(plural).required();
     }
-    rule.at("operations").each().for_each(|operation| _ = operation.enumerated());
-    rule.at("apiVersions").each().for_each(|version| _ = version.required());
+    rule.with_each("operations", |operation| operation.enumerated());
+    rule.with_each("apiVersions", |version| version.required());
     rule.at("resourceNames").unique().all_must_be(names::path_segment);
     rule.at("scope").one_of(&["*", "Cluster", "Namespaced"]);
     rule.at("resources").required().map(resources);

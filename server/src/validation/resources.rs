@@ -83,12 +83,15 @@ pub(crate) fn keys(list: Field<'_>, check: names::Check) {
 
 /// Checks the amounts of a list of resources: none is negative, and what is counted is whole.
 pub(crate) fn amounts(list: Field<'_>) {
-    for (name, amount) in list.entries() {
-        let quantity = Quantity::of(&amount);
-        amount.invalid_if(quantity.is_negative(), "must be greater than or equal to 0");
-        let is_counted = || COUNTED.contains(&name.as_str()) || is_extended(name);
-        amount.invalid_if(!quantity.is_whole() && is_counted(), "must be an integer");
-    }
+    list.entries().for_each(|(name, entry)| amount(entry, name));
+}
+
+/// One amount of the resource with this name.
+pub(crate) fn amount(amount: Field<'_>, name: &str) {
+    let quantity = Quantity::of(&amount);
+    amount.invalid_if(quantity.is_negative(), "must be greater than or equal to 0");
+    let is_counted = || COUNTED.contains(&name) || is_extended(name);
+    amount.invalid_if(!quantity.is_whole() && is_counted(), "must be an integer");
 }
 
 /// Refuses a negative amount in the words that volumes use.

@@ -6,7 +6,7 @@ use super::{ANY, MAX_ITEMS, attribute_name, configuration, driver_name, json_obj
 use crate::{
     Result, Value,
     kinds::{Cell, Column, Part, Rules, column::joined, gates},
-    validation::{Field, conditions, labels, names, network},
+    validation::{Field, conditions, labels, names, network, scheduling},
     verbs::Call,
 };
 
@@ -116,7 +116,7 @@ fn demand(request: Field<'_>) {
     selectors(request.at("selectors"));
     for toleration in request.at("tolerations").each() {
         toleration.at("key").may_be(names::qualified_name);
-        toleration.at("effect").present().map(Field::enumerated);
+        toleration.with("effect", Field::enumerated);
         let value = toleration.at("value");
         match toleration.at("operator").enumerated().str() {
             "Exists" => value.invalid_if(value.is_set(), "must be empty for operator `Exists`"),
@@ -182,9 +182,8 @@ fn prepare_status(claim: &mut Value, old: &Value, call: &Call<'_>) -> Result<()>
 
 fn validate_status(claim: Field<'_>) {
     let (allocation, consumers) = (claim.at("status.allocation"), claim.at("status.reservedFor"));
-    for consumer in consumers.unique_by("uid").max_items(256).each() {
-        ["resource", "name", "uid"].iter().for_each(|part| _ = consumer.at(part).required());
-    }
+    claim.with_each("status.reservedFor", |consumer| consumer.requires(&["resource", "name", "uid"]));
+    consumers.unique_by("uid").max_items(256);
 
     consumers
         .forbidden_if(consumers.is_set() && allocation.is_null(), "may not be specified when `allocated` is not set");
@@ -231,11 +230,12 @@ fn validate_allocation(allocation: Field<'_>, claim: &Value) {
         references(entry.at("requests"), &known);
         configuration(entry);
     }
+    allocation.with("nodeSelector", scheduling::node_selector);
 }
 
 fn device_status(device: Field<'_>) {
     conditions::validate(device.at("conditions").max_items(8));
-    device.at("data").present().map(json_object);
+    device.with("data", json_object);
     device.at("networkData.interfaceName").max_bytes(256);
     device.at("networkData.hardwareAddress").max_bytes(128);
     device

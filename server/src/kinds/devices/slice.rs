@@ -4,7 +4,7 @@ use super::{ANY, MAX_ITEMS, attribute_name, driver_name, pool_name};
 use crate::{
     kinds::{Cell, Column, Generation, Rules, gates},
     selector::Selectable,
-    validation::{Field, names},
+    validation::{Field, names, scheduling},
 };
 
 const DISABLED: &[&str] = &[
@@ -62,6 +62,7 @@ fn placement(spec: Field<'_>) {
     name.non_empty().map(|name| name.must_be(names::dns_subdomain));
     all.invalid_if(all.as_bool() == Some(false), "must be either unset or set to true");
     if let Some(selector) = spec.at("nodeSelector").present() {
+        scheduling::node_selector(selector);
         let terms = selector.at("nodeSelectorTerms");
         terms.invalid_if(terms.items().len() != 1, "must have exactly one node selector term");
     }

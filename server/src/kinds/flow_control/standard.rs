@@ -51,9 +51,8 @@ fn subject(text: &str) -> Value {
 
 /// What a schema matches. Most match everything.
 fn requests(schema: &str) -> Value {
-    let namespaced = |verbs: Value, group: &str, resources: Value| {
-value!({"verbs": verbs, "apiGroups": [group], "resources": resources, "namespaces": ["*"]}) };
-let anywhere = |group, resources| namespaced(value!(["*"]), group, resources).set("clusterScope", true).clone();
+    let namespaced = |verbs: Value, group: &str, resources: Value| value!({"verbs": verbs, "apiGroups": [group], "resources": resources, "namespaces": ["*"]});
+    let anywhere = |group, resources| namespaced(value!(["*"]), group, resources).set("clusterScope", true).clone();
     let leases = |verbs: Value| namespaced(verbs, "coordination.k8s.io", value!(["leases"]));
     let urls = |verb: &str, urls: Value| value!([{"verbs": [verb], "nonResourceURLs": urls}]);
     match schema {
@@ -78,7 +77,7 @@ pub(super) fn levels(_: &Cluster) -> Vec<Value> {
     ];
     let limited = |name, shares: i64, lent: i64, response: Value| {
         let limits = value!({"nominalConcurrencyShares": shares, "lendablePercent": lent, "limitResponse": response});
-maintained(name, value!({"type": "Limited", "limited": limits}))
+        maintained(name, value!({"type": "Limited", "limited": limits}))
     };
     let queued = QUEUED.map(|(name, shares, lent, queues, hand)| {
         limited(name, shares, lent, value!({"type": "Queue", "queuing": {"queues": queues, "handSize": hand}}))

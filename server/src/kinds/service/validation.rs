@@ -76,7 +76,7 @@ fn traffic(spec: Field<'_>) {
         policy if facts.is_external() => policy.enumerated(),
         policy => policy.invalid_if(policy.is_set(), "may only be set for externally-accessible services"),
     };
-    spec.at("internalTrafficPolicy").present().map(Field::enumerated);
+    spec.with("internalTrafficPolicy", Field::enumerated);
     spec.at("trafficDistribution").may_be_one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
     let health_check = spec.at("healthCheckNodePort");
     if !facts.has_health_check() {
@@ -93,7 +93,7 @@ fn traffic(spec: Field<'_>) {
 fn balancer(spec: Field<'_>, annotation: Field<'_>) {
     let is_balanced = Spec(spec.value()).is_balanced();
     // The real server blames this field by its Go name.
-    let ranges = spec.at("LoadBalancerSourceRanges").holding(spec.value().get("loadBalancerSourceRanges"));
+    let ranges = spec.aliased("loadBalancerSourceRanges", "LoadBalancerSourceRanges");
     let (source, class) = (if ranges.is_set() { ranges } else { annotation }, spec.at("loadBalancerClass"));
     for field in [source, spec.at("allocateLoadBalancerNodePorts"), class] {
         field.forbidden_if(field.is_set() && !is_balanced, ONLY_BALANCED);

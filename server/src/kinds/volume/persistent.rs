@@ -54,6 +54,10 @@ fn claim_name(claim: &Value) -> String {
 
 fn spec_defaults(spec: &mut Value) {
     spec.or_set("persistentVolumeReclaimPolicy", "Retain").or_set("volumeMode", "Filesystem");
+    source_defaults(spec);
+}
+
+pub(in crate::kinds) fn source_defaults(spec: &mut Value) {
     spec.map_mut().iter_mut().for_each(|(name, source)| plugins::defaults(name, source));
 }
 
@@ -96,8 +100,26 @@ fn validate(volume: Field<'_>) {
     plugins::warn_of_removed(spec);
 }
 
+/// The spec that a VolumeAttachment gives in place of a volume's name.
+pub(in crate::kinds) fn validate_inline(spec: Field<'_>) {
+    const CONTEXT: &str = "in the context of inline volumes";
+    spec.at("accessModes").required().map(claim::access_modes);
+    spec.at("csi").missing_if(spec.get("csi").is_null(), format_args!("has to be specified {CONTEXT}"));
+    spec.forbids(
+        &["capacity", "claimRef", "nodeAffinity", "storageClassName"],
+        format_args!("may not be specified {CONTEXT}"),
+    );
+    let (policy, mode) = (spec.at("persistentVolumeReclaimPolicy"), spec.at("volumeMode"));
+    policy.forbidden_if(policy.is_set() && policy.str() != "Retain", format_args!("may only be Retain {CONTEXT}"));
+    mode.forbidden_if(
+        mode.is_set() && mode.str() != "Filesystem",
+        format_args!("may not specify volumeMode other than Filesystem {CONTEXT}"),
+    );
+    validate_source(spec);
+}
+
 /// Checks that a PersistentVolume's spec has one source, and that source.
-pub(in crate::kinds) fn validate_source(spec: Field<'_>) {
+fn validate_source(spec: Field<'_>) {
     let Some(source) = plugins::the_source(spec, SOURCES) else { return };
     plugins::validate(spec, source, None);
     spec.at("nodeAffinity")
