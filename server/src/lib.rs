@@ -10,6 +10,7 @@ mod cel;
 mod clock;
 mod cluster;
 mod codec;
+pub mod control;
 mod controllers;
 mod crd;
 mod error;
@@ -38,7 +39,7 @@ mod version;
 mod webhook;
 
 pub use catalog::is_built_in_group;
-pub use cluster::{Cluster, Controllers, Options, Snapshot};
+pub use cluster::{Cluster, Controllers, Difference, Options, Snapshot};
 pub use crd::schemaless_definition;
 pub use error::{ApiError, Cause, Details, Qualified, Result};
 pub use request::{Answer, Body, Media, Origin, Payload, Query, Reply, Request};

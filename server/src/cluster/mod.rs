@@ -1,5 +1,6 @@
 //! One cluster: its store, its kinds, its clock and its controllers.
 
+mod difference;
 mod lookup;
 mod options;
 mod snapshot;
@@ -12,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+pub use difference::Difference;
 use futures::FutureExt;
 use jiff::Timestamp;
 pub use options::{Controllers, Options};
@@ -22,11 +24,11 @@ use crate::{
     Answer, ApiError, Origin, Reply, Request, Result, Str,
     access::Tokens,
     clock::Clock,
+    control::{self, Control},
     controllers::{self, Agenda},
     ids::Ids,
     kinds::Registry,
     store::{Revision, Store, Watcher},
-    verbs,
 };
 
 /// A cluster. It needs no runtime and costs next to nothing to make. A clone is a handle to the same one.
@@ -48,6 +50,7 @@ struct Parts {
     surroundings: RwLock<Surroundings>,
     ids: Mutex<Ids>,
     agenda: Agenda,
+    control: Control,
     requests: AtomicU64,
     tokens: Tokens,
 }
@@ -82,7 +85,7 @@ impl Cluster {
         self.0.requests.fetch_add(u64::from(request.origin == Origin::Client), Ordering::Relaxed);
         // A guard, so that a request that is cancelled after its commit leaves nothing half done.
         let _follow_up = controllers::FollowUp::after(self, &request);
-        verbs::handle(self, &request).await
+        control::handle(self, request).await
     }
 
     /// Answers a request at once and without a runtime, as [`Origin::Direct`].
@@ -97,6 +100,11 @@ impl Cluster {
     /// How it was set up.
     pub fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    /// Its reactors, watch faults and action log.
+    pub fn control(&self) -> &Control {
+        &self.0.control
     }
 
     /// The cluster's present time.

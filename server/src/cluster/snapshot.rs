@@ -9,6 +9,7 @@ use super::{Cluster, Controllers, Options, Parts, Surroundings};
 use crate::{
     access::Tokens,
     clock::Clock,
+    control::Control,
     controllers::Agenda,
     ids::Ids,
     kinds::Registry,
@@ -66,6 +67,7 @@ impl Cluster {
             surroundings: RwLock::new(surroundings),
             ids: Mutex::new(ids),
             agenda: Agenda::default(),
+            control: Control::default(),
             requests: AtomicU64::new(0),
             tokens: Tokens::default(),
         }))

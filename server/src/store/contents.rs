@@ -75,6 +75,11 @@ impl Contents {
         self.collections.get(collection)
     }
 
+    /// The collections that have been used.
+    pub fn collections(&self) -> Vec<Str> {
+        self.collections.keys().cloned().collect()
+    }
+
     pub fn get(&self, place: &Place) -> Option<&Arc<Stored>> {
         self.objects(&place.collection)?.get(&place.key)
     }

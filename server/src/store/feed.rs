@@ -159,6 +159,11 @@ impl Subscription {
         mem::take(&mut self.backlog.lock())
     }
 
+    /// Wakes the watcher although nothing has arrived.
+    pub fn nudge(&self) {
+        self.arrival.notify_one();
+    }
+
     /// Waits until there may be more to take.
     pub async fn arrival(&self) {
         self.arrival.notified().await;

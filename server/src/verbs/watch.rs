@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     ApiError, Cluster, Payload, Reply, Request, Result, Value,
+    control::{Flow, Injection, Tap},
     kinds::Kind,
     store::{Change, Ending, Objects, Revision, Stored, Subscription},
     value,
@@ -44,6 +45,7 @@ pub struct Watch {
     pub(crate) kind: Arc<Kind>,
     selection: Selection,
     subscription: Arc<Subscription>,
+    tap: Arc<Tap>,
     /// The objects to start with, until they have been sent.
     initial: Option<Objects>,
     ready: std::vec::IntoIter<Event>,
@@ -75,6 +77,7 @@ pub(super) fn watch(call: &Call<'_>) -> Result<Reply> {
         request: call.request.clone(),
         kind: call.kind.clone(),
         selection,
+        tap: call.cluster.control().watches().tap(call.request, &subscription),
         subscription,
         initial: sends_initial.then_some(objects),
         ready: Vec::from_iter(is_ahead.map(|asked| Event::Error(list::too_large(asked, current)))).into_iter(),
@@ -90,14 +93,22 @@ pub(super) fn watch(call: &Call<'_>) -> Result<Reply> {
 impl Watch {
     /// Waits for the next events. `None` is the end of the watch.
     pub async fn next(&mut self) -> Option<Vec<Event>> {
-        while self.ready.len() == 0 && !self.is_over {
-            let mut events = Vec::new();
-            if let Err(error) = self.gather(&mut events).await {
-                events.push(Event::Error(error));
-                self.is_over = true;
+        loop {
+            match self.tap.flow() {
+                Flow::Cut => return None,
+                Flow::Stalled => self.subscription.arrival().await,
+                Flow::Open if self.ready.len() > 0 || self.is_over => break,
+                Flow::Open => {
+                    let mut events = Vec::new();
+                    if let Err(error) = self.gather(&mut events).await {
+                        events.push(Event::Error(error));
+                        self.is_over = true;
+                    }
+                    self.ready = events.into_iter();
+                }
             }
-            self.ready = events.into_iter();
         }
+        self.cluster.control().beat();
         Some(self.ready.by_ref().take(EVENTS_AT_ONCE).collect::<Vec<_>>()).filter(|events| !events.is_empty())
     }
 
@@ -120,9 +131,18 @@ impl Watch {
         // Read before the backlog is taken, so that a bookmark never runs ahead of a change.
         let bookmark_at =
             (wants_bookmarks && now >= self.next_bookmark.min(self.deadline)).then(|| self.cluster.revision());
+        let mut injections = self.tap.take_injections().into_iter().peekable();
         let backlog = self.subscription.take();
         for change in backlog.changes.iter().filter(|change| change.revision > self.reached) {
-            events.extend(self.event_for(call, change).await?);
+            while let Some((revision, injection)) = injections.next_if(|(revision, _)| *revision < change.revision) {
+                events.extend(self.injected(revision, injection)?);
+            }
+            if !self.tap.loses(change.revision) {
+                events.extend(self.event_for(call, change).await?);
+            }
+        }
+        for (revision, injection) in injections {
+            events.extend(self.injected(revision, injection)?);
         }
         self.reached = self.reached.max(backlog.changes.last().map_or(0, |change| change.revision));
         if let Some(Ending::Expired(oldest)) = backlog.ending {
@@ -159,6 +179,19 @@ impl Watch {
                 None => None,
             },
         })
+    }
+
+    /// An object that has no resourceVersion gets the one at which it was injected, since clients resume from it.
+    fn injected(&self, revision: Revision, injection: Injection) -> Result<Option<Event>> {
+        let (event, mut object): (fn(_) -> _, _) = match injection {
+            Injection::Added(object) => (Event::Added, object),
+            Injection::Modified(object) => (Event::Modified, object),
+            Injection::Deleted(object) => (Event::Deleted, object),
+            Injection::Error(fault) => return Err(fault.to_error(&self.request, "")),
+        };
+        object.or_set("metadata.resourceVersion", revision.to_string());
+        let object = Arc::new(self.kind.encode(object));
+        Ok((self.selection.may_match(&object) && self.selection.fields.matches(&object)).then(|| event(object)))
     }
 
     async fn matching_view(&self, call: &Call<'_>, object: &Arc<Stored>) -> Result<Option<Arc<Stored>>> {
