@@ -1,24 +1,6 @@
 //! Shared informers, indexers and listers, for any [`kube::Client`]: a fake's or a real cluster's.
 //!
-//! [`Informers`] hands out one [`Informer`] for each kind, namespace and filter. An informer keeps a cache that
-//! [`Lister`]s read, and sends each [`Change`] to its [`Subscription`]s.
-//!
-//! # Promises
-//!
-//! 1. **The cache is a past state of the server.** It moves forward through the states that the server had, and may
-//!    skip some. A list replaces it in one step, so a reader never sees half of one. Two informers advance
-//!    independently, and a write of your own takes a moment to show.
-//! 2. **The cache comes first.** When a subscriber gets a change, listers and indexes show it or something newer.
-//! 3. **Every subscriber sees the same history, in order.** For each key that is `Added`, any number of `Updated`, then
-//!    `Deleted`, and the `old` of an update is what the subscriber last got. A handler gets one change at a time.
-//! 4. **No deletion is lost.** One that the watch missed comes as a [tombstone](Deleted::tombstone) after the next list.
-//!    An object that was deleted and created again meanwhile comes as `Deleted` and `Added`, never as an update. One
-//!    that came and went while the watch was down is never seen.
-//! 5. **A late subscriber misses nothing.** It gets `Added` for what is cached, then every later change once.
-//! 6. **No subscriber holds up another**, or the cache. Each has an unbounded queue, so drop those that you do not read.
-//! 7. **Only a resync repeats an object.** A new list yields nothing for an object whose resourceVersion is the same.
-//! 8. **Failures are retried for ever**, with kube's default backoff. An expired watch is listed again at once. A kind
-//!    that cannot be watched, such as ComponentStatus, is listed every 30 seconds.
+#![doc = include_str!("../../../docs/informers.md")]
 
 mod cache;
 mod factory;

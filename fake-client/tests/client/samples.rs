@@ -31,3 +31,12 @@ pub fn config_map(key: &str, value: &str) -> ConfigMap {
 pub fn keys<K: Resource>(objects: Vec<Arc<K>>) -> Vec<String> {
     objects.iter().map(|object| key_of(&**object)).collect()
 }
+
+pub fn value_of(map: &ConfigMap) -> &str {
+    &map.data.as_ref().unwrap()["key"]
+}
+
+/// An edit that sets a ConfigMap's value.
+pub fn set(value: &str) -> impl Fn(&mut ConfigMap) {
+    move |map| map.data = Some([("key".into(), value.into())].into())
+}
