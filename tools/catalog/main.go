@@ -15,7 +15,7 @@ const oldest, reference, newest = 33, 34, 37
 
 // Types that no resource leads to.
 var metaTypes = []string{
-	"DeleteOptions", "ListMeta", "PartialObjectMetadata", "Status", "Table", "WatchEvent",
+	"DeleteOptions", "ListMeta", "PartialObjectMetadataList", "Status", "Table", "WatchEvent",
 }
 
 func main() {
@@ -33,6 +33,8 @@ func main() {
 		for _, name := range metaTypes {
 			release.describe(release.pkg(metaPackage), name)
 		}
+		// Its fields have other numbers than in v1.
+		release.describe(release.pkg(metaPackage+"beta1"), "PartialObjectMetadataList")
 		for _, resource := range resources {
 			if resource.versions.has(release.minor) {
 				release.describeKind(resource.group, resource.version, resource.Kind)

@@ -14,10 +14,9 @@ use super::{
     websocket::{self, Upgrade},
 };
 use crate::{
-    ApiError, Cluster, Event, Media, Page, Payload, Reply, Request, Result, Str, Value, Watch, catalog,
+    ApiError, Cluster, Event, Media, Page, Payload, Reply, Request, Result, Str, Value, Watch,
     codec::protobuf,
     kinds::{Kind, Rules},
-    schema::ANY,
     store::{Stored, write_type},
     value,
     value::{json, yaml},
@@ -158,11 +157,7 @@ impl Renderer {
     fn value(&self, value: &Value) -> Vec<u8> {
         match self.accepted.media {
             Media::Yaml => yaml::to_string(value).into_bytes(),
-            Media::Protobuf => {
-                let (api_version, kind) = (value.get("apiVersion").str(), value.get("kind").str());
-                let schema = catalog::kind_schema(api_version, kind).unwrap_or(&ANY);
-                protobuf::envelope(api_version, kind, &protobuf::encode_message(value, schema))
-            }
+            Media::Protobuf => protobuf::encode(value).unwrap_or_else(|error| self.value(&error.to_status())),
             _ => json::to_vec(value),
         }
     }

@@ -53,6 +53,21 @@ fn open_envelope(body: &[u8]) -> Result<(Str, Str, &[u8]), Fault> {
     Ok((api_version, kind, message))
 }
 
+/// Any built-in object or list that names its own type, enveloped.
+pub(crate) fn encode(object: &Value) -> Result<Vec<u8>> {
+    let (api_version, kind) = (object.get("apiVersion").str(), object.get("kind").str());
+    let item_schema = || catalog::kind_schema(api_version, kind.strip_suffix("List")?);
+    let message = if let Some(schema) = catalog::kind_schema(api_version, kind) {
+        encode_message(object, schema)
+    } else if let Some(schema) = item_schema() {
+        let items: Vec<_> = object.get("items").items().iter().map(|item| encode_message(item, schema)).collect();
+        list_message(object.get("metadata"), items.iter().map(Vec::as_slice))
+    } else {
+        return Err(ApiError::new(406, "NotAcceptable", format_args!("{api_version} {kind} has no protobuf form")));
+    };
+    Ok(envelope(api_version, kind, &message))
+}
+
 /// An object's message, with no envelope.
 pub(crate) fn encode_message(object: &Value, schema: &Schema) -> Vec<u8> {
     let mut writer = Writer(Vec::with_capacity(1024));

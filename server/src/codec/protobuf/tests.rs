@@ -165,3 +165,15 @@ fn zero_fields_and_inlined_structs_are_written_as_go_writes_them() {
 fn a_watch_frame_starts_with_its_length() {
     assert_eq!(watch_frame("ADDED", b"xy"), b"\0\0\0\x0d\x0a\x05ADDED\x12\x04\x0a\x02xy");
 }
+
+#[test]
+fn a_list_has_the_field_numbers_of_its_version() {
+    for (api_version, items_number) in [("meta.k8s.io/v1", 2), ("meta.k8s.io/v1beta1", 1), ("v1", 2)] {
+        let kind = if api_version == "v1" { "PodList" } else { "PartialObjectMetadataList" };
+        let list = value!({"apiVersion": api_version, "kind": kind, "items": [{}, {}, {}]});
+        let bytes = encode(&list).unwrap();
+        let message = wire::Field::Bytes(open_envelope(&bytes).unwrap().2);
+        assert_eq!(wire::all_fields(&[message], items_number).unwrap().len(), 3, "{api_version}");
+    }
+    assert_eq!(encode(&value!({"apiVersion": "example.com/v1", "kind": "Widget"})).unwrap_err().code, 406);
+}
