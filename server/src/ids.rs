@@ -49,3 +49,12 @@ impl Ids {
         self.random.u64(..bound)
     }
 }
+
+/// A number's digits in the characters of generated names, as the hash of a template is written.
+pub(crate) fn spell_digits(number: u32) -> String {
+    number
+        .to_string()
+        .bytes()
+        .map(|digit| NAME_CHARACTERS[usize::from(digit) % NAME_CHARACTERS.len()] as char)
+        .collect()
+}

@@ -40,6 +40,7 @@ mod webhook;
 
 pub use catalog::is_built_in_group;
 pub use cluster::{Cluster, Controllers, Difference, Options, Snapshot};
+pub use controllers::workloads::{Behaviour, PodRule};
 pub use crd::schemaless_definition;
 pub use error::{ApiError, Cause, Details, Qualified, Result};
 pub use request::{Answer, Body, Media, Origin, Payload, Query, Reply, Request};

@@ -2,6 +2,7 @@
 
 mod namespace_lifecycle;
 mod priority;
+mod service_account;
 mod standard_additions;
 
 use std::fmt::Display;
@@ -64,6 +65,7 @@ impl Plugin {
 /// In the real server's order.
 static PLUGINS: &[Plugin] = &[
     namespace_lifecycle::PLUGIN,
+    service_account::PLUGIN,
     standard_additions::TAINT_NODES,
     priority::PLUGIN,
     standard_additions::DEFAULT_TOLERATIONS,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::{Cluster, snapshot::FIRST_REVISION};
 use crate::{
-    Str, Value, clock,
+    LabelSelector, Str, Value, clock,
+    controllers::workloads,
     kinds::{Kind, Registry},
     ownership::{self, Writer},
     store::{self, Objects, Place, Stored},
@@ -30,6 +31,19 @@ impl Cluster {
             self.open(collection);
             read().unwrap_or_default()
         })
+    }
+
+    /// The objects of a namespace or, if it is empty, of all, that a selector matches.
+    pub(crate) fn select(&self, collection: &str, namespace: &str, selector: &LabelSelector) -> Vec<Arc<Stored>> {
+        self.objects_for(collection, selector).matching(namespace, "", selector).cloned().collect()
+    }
+
+    /// A collection as it is now, ready to be searched with this selector.
+    pub(crate) fn objects_for(&self, collection: &str, selector: &LabelSelector) -> Objects {
+        if !selector.is_empty() {
+            self.store().index_labels(collection, selector);
+        }
+        self.objects(collection)
     }
 
     pub(crate) fn get(&self, collection: &str, namespace: &str, name: &str) -> Option<Arc<Stored>> {
@@ -78,7 +92,8 @@ impl Cluster {
         let Some(kind) = self.storage_kind(collection) else { return };
         let born = clock::format(self.surroundings(|surroundings| surroundings.born));
         let mut ids = self.draw(|ids| ids.for_purpose(collection));
-        let objects = (kind.rules.bootstrap)(self).into_iter().zip(1..).map(|(mut object, revision)| {
+        let objects = (kind.rules.bootstrap)(self).into_iter().chain(workloads::bootstrap(self, collection));
+        let objects = objects.zip(1..).map(|(mut object, revision)| {
             kind.form.stamp(&mut object);
             kind.form.normalize(&mut object).expect("the objects of a fresh server fit their schemas");
             let writer = Writer {

@@ -7,7 +7,7 @@ mod snapshot;
 
 use std::{
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -25,7 +25,10 @@ use crate::{
     access::Tokens,
     clock::Clock,
     control::{self, Control},
-    controllers::{self, Agenda},
+    controllers::{
+        self, Agenda, Timers,
+        workloads::{Ledger, PodRule},
+    },
     ids::Ids,
     kinds::Registry,
     store::{Revision, Store, Watcher},
@@ -43,6 +46,15 @@ use crate::{
 #[derive(Clone)]
 pub struct Cluster(Arc<Parts>);
 
+/// A handle that does not keep the cluster alive.
+pub(crate) struct WeakCluster(Weak<Parts>);
+
+impl WeakCluster {
+    pub fn upgrade(&self) -> Option<Cluster> {
+        self.0.upgrade().map(Cluster)
+    }
+}
+
 struct Parts {
     options: Options,
     store: Store,
@@ -59,6 +71,9 @@ struct Parts {
 #[derive(Clone)]
 pub(crate) struct Surroundings {
     pub registry: Registry,
+    pub timers: Timers,
+    pub ledger: Ledger,
+    pub pod_rules: Arc<[PodRule]>,
     /// The creation time of the objects that a fresh server holds.
     pub born: Timestamp,
     /// The UIDs of owners that a fixture names but does not contain. The garbage collector takes them to exist.
@@ -85,6 +100,9 @@ impl Cluster {
         self.0.requests.fetch_add(u64::from(request.origin == Origin::Client), Ordering::Relaxed);
         // A guard, so that a request that is cancelled after its commit leaves nothing half done.
         let _follow_up = controllers::FollowUp::after(self, &request);
+        if request.verb == crate::Verb::Watch {
+            self.agenda().keep_time(self);
+        }
         control::handle(self, request).await
     }
 
@@ -112,9 +130,19 @@ impl Cluster {
         self.0.clock.now()
     }
 
-    /// Moves the cluster's clock forward. tokio's clock stays where it is.
-    pub fn advance(&self, time: Duration) {
-        self.0.clock.skip(time);
+    /// Moves the cluster's clock forward, stopping at each moment that a controller waits for. tokio's clock stays
+    /// where it is.
+    pub fn advance(&self, mut time: Duration) {
+        loop {
+            let next = self.agenda().between_rounds(self, || self.surroundings(|all| all.timers.next()));
+            if time.is_zero() {
+                return;
+            }
+            let step =
+                next.map_or(time, |next| time.min(next.duration_since(self.now()).try_into().unwrap_or_default()));
+            self.0.clock.skip(step);
+            time -= step;
+        }
     }
 
     /// The latest resourceVersion.
@@ -140,6 +168,10 @@ impl Cluster {
     /// Waits for the controllers' work that awaits a webhook. All their other work is done when its cause returns.
     pub async fn controllers_idle(&self) {
         self.0.agenda.idle().await;
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakCluster {
+        WeakCluster(Arc::downgrade(&self.0))
     }
 
     pub(crate) fn store(&self) -> &Store {

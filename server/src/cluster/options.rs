@@ -16,6 +16,10 @@ pub struct Options {
     pub enabled_apis: Vec<Str>,
     /// Which controllers run.
     pub controllers: Controllers,
+    /// How many simulated nodes there are, at the level [`Controllers::Workloads`].
+    pub nodes: u32,
+    /// What each namespace's `kube-root-ca.crt` holds, at that level.
+    pub root_certificate: Str,
     /// With a seed, the same calls give the same UIDs, names and addresses.
     pub seed: Option<u64>,
     /// The time at the start. Without one it is the wall clock's.
@@ -34,6 +38,8 @@ impl Default for Options {
             version: KubernetesVersion::default(),
             enabled_apis: Vec::new(),
             controllers: Controllers::default(),
+            nodes: 1,
+            root_certificate: Str::default(),
             seed: None,
             epoch: None,
             service_range: Str::new_static("10.0.0.0/16"),

@@ -37,6 +37,9 @@ impl Snapshot {
             contents: Contents::at(FIRST_REVISION),
             surroundings: Surroundings {
                 registry,
+                timers: Default::default(),
+                ledger: Default::default(),
+                pod_rules: Arc::default(),
                 born,
                 presumed_owners: imbl::HashSet::new(),
                 inert_webhooks: imbl::HashMap::new(),

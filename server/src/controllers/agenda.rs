@@ -6,8 +6,12 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, sync::watch};
 
-use super::{Api, CONTROLLERS};
-use crate::{Cluster, Origin, Request, Result, store::Place};
+use super::{Api, Controller, timers::Alarm};
+use crate::{Cluster, Origin, Request, Result, Revision, store::Place};
+
+/// A change to one of these may be what a refused write was waiting for.
+const ADMISSION_INPUTS: [&str; 4] =
+    ["serviceaccounts", "resourcequotas", "limitranges", "priorityclasses.scheduling.k8s.io"];
 
 /// The controllers' work.
 #[derive(Default)]
@@ -17,10 +21,11 @@ pub(crate) struct Agenda {
     queue: Mutex<Queue>,
     /// How much work has been handed over and is not done.
     spawned: watch::Sender<usize>,
+    alarm: Alarm,
 }
 
 /// A controller, by its index, and an object.
-type Task = (usize, Place);
+pub(super) type Task = (usize, Place);
 
 /// First in, first out, and each task once.
 #[derive(Default)]
@@ -53,51 +58,95 @@ impl Agenda {
         let _ = self.spawned.subscribe().wait_for(|count| *count == 0).await;
     }
 
+    /// Has one controller look at these objects, if it runs in this cluster.
+    pub fn run(&self, cluster: &Cluster, controller: &Controller, places: impl Iterator<Item = Place>) {
+        let mut queue = self.queue.lock();
+        if let Some((index, _)) = running(cluster).find(|(_, known)| std::ptr::eq(*known, controller)) {
+            places.for_each(|place| queue.push((index, place)));
+        }
+        self.run_round(cluster, &mut queue);
+    }
+
+    /// Sets the alarm for the next timer. A cluster that was made without a runtime gets its alarm from the first
+    /// request that has one.
+    pub fn keep_time(&self, cluster: &Cluster) {
+        self.alarm.set(cluster, cluster.surroundings(|all| all.timers.next()));
+    }
+
     fn run_round(&self, cluster: &Cluster, queue: &mut Queue) {
-        let mut places = Vec::new();
-        loop {
-            for change in cluster.store().take_unobserved() {
-                let running = CONTROLLERS
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, controller)| controller.level <= cluster.options().controllers);
-                for (index, controller) in running {
-                    (controller.observe)(cluster, &change, &mut places);
-                    places.drain(..).for_each(|place| queue.push((index, place)));
-                }
+        if cluster.surroundings(|all| all.timers.next()).is_some() {
+            let now = cluster.now();
+            cluster.edit_surroundings(|all| {
+                std::iter::from_fn(|| all.timers.pop_due(now)).for_each(|task| queue.push(task))
+            });
+        }
+        observe(cluster, queue);
+        while let Some(task) = queue.pop() {
+            self.start(cluster, queue, task);
+            observe(cluster, queue);
+        }
+        self.keep_time(cluster);
+    }
+
+    /// Runs a task to its end or, if it has to wait, hands it to the runtime.
+    fn start(&self, cluster: &Cluster, queue: &mut Queue, task: Task) {
+        let Some(controller) = super::all().nth(task.0) else { return };
+        let started = cluster.revision();
+        let mut work = (controller.reconcile)(Api::new(cluster, controller.manager, task.clone()), task.1.clone());
+        match ((&mut work).now_or_never(), Handle::try_current()) {
+            (Some(outcome), _) => conclude(cluster, queue, task, started, outcome),
+            (None, Ok(runtime)) => {
+                self.spawned.send_modify(|count| *count += 1);
+                let cluster = cluster.clone();
+                runtime.spawn(async move {
+                    let outcome = work.await;
+                    let agenda = cluster.agenda();
+                    let mut queue = agenda.queue.lock();
+                    conclude(&cluster, &mut queue, task, started, outcome);
+                    agenda.run_round(&cluster, &mut queue);
+                    agenda.spawned.send_modify(|count| *count -= 1);
+                });
             }
-            let Some(task) = queue.pop() else { return };
-            let controller = CONTROLLERS[task.0];
-            let mut work = (controller.reconcile)(Api::new(cluster, controller.manager), task.1.clone());
-            match ((&mut work).now_or_never(), Handle::try_current()) {
-                (Some(outcome), _) => conclude(queue, task, outcome),
-                (None, Ok(runtime)) => {
-                    self.spawned.send_modify(|count| *count += 1);
-                    let cluster = cluster.clone();
-                    runtime.spawn(async move {
-                        let outcome = work.await;
-                        let agenda = cluster.agenda();
-                        let mut queue = agenda.queue.lock();
-                        conclude(&mut queue, task, outcome);
-                        agenda.run_round(&cluster, &mut queue);
-                        agenda.spawned.send_modify(|count| *count -= 1);
-                    });
-                }
-                (None, Err(_)) => tracing::warn!(?task, "a controller cannot wait without a runtime"),
-            }
+            (None, Err(_)) => tracing::warn!(?task, "a controller cannot wait without a runtime"),
         }
     }
 }
 
-fn conclude(queue: &mut Queue, task: Task, outcome: Result<()>) {
-    match outcome {
-        Err(error) if error.reason == "Conflict" => queue.push(task),
-        // The object went meanwhile, and its removal is observed like any change.
-        Err(error) if error.code == 404 => {}
-        Err(error) => {
-            tracing::warn!(collection = %task.1.collection, key = %task.1.key, "a controller's write failed: {error}")
+fn running(cluster: &Cluster) -> impl Iterator<Item = (usize, &'static Controller)> {
+    super::all().enumerate().filter(|(_, controller)| controller.level <= cluster.options().controllers)
+}
+
+/// Queues the work that the latest commits call for.
+fn observe(cluster: &Cluster, queue: &mut Queue) {
+    let mut places = Vec::new();
+    for change in cluster.store().take_unobserved() {
+        for (index, controller) in running(cluster) {
+            (controller.observe)(cluster, &change, &mut places);
+            places.drain(..).for_each(|place| queue.push((index, place)));
         }
-        Ok(()) => {}
+        if ADMISSION_INPUTS.contains(&change.place.collection.as_str()) {
+            cluster.surroundings(|all| all.timers.failing()).into_iter().for_each(|task| queue.push(task));
+        }
+    }
+}
+
+fn conclude(cluster: &Cluster, queue: &mut Queue, task: Task, started: Revision, outcome: Result<()>) {
+    // An object that went meanwhile is no failure, and neither is a namespace that is going.
+    let failure = outcome
+        .err()
+        .filter(|error| error.code != 404 && error.causes().iter().all(|cause| cause.reason != "NamespaceTerminating"));
+    match failure {
+        // Without a commit since the start, another try would meet the same conflict.
+        Some(error) if error.reason == "Conflict" && cluster.revision() > started => queue.push(task),
+        Some(error) => {
+            tracing::warn!(collection = %task.1.collection, key = %task.1.key, "a controller's write failed: {error}");
+            let now = cluster.now();
+            cluster.edit_surroundings(|all| all.timers.back_off(task, now));
+        }
+        None if cluster.surroundings(|all| all.timers.is_failing(&task)) => {
+            cluster.edit_surroundings(|all| all.timers.recover(&task))
+        }
+        None => {}
     }
 }
 

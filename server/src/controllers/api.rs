@@ -2,6 +2,9 @@
 
 use std::ops::Deref;
 
+use jiff::Timestamp;
+
+use super::agenda::Task;
 use crate::{
     ApiError, Cluster, Origin, Reply, Request, Result, Value, Verb,
     store::{Place, split_key},
@@ -12,6 +15,7 @@ use crate::{
 pub(crate) struct Api {
     cluster: Cluster,
     manager: &'static str,
+    task: Task,
 }
 
 impl Deref for Api {
@@ -23,8 +27,22 @@ impl Deref for Api {
 }
 
 impl Api {
-    pub fn new(cluster: &Cluster, manager: &'static str) -> Api {
-        Api { cluster: cluster.clone(), manager }
+    pub(super) fn new(cluster: &Cluster, manager: &'static str, task: Task) -> Api {
+        Api { cluster: cluster.clone(), manager, task }
+    }
+
+    /// Has this controller look at this object again at that time.
+    pub fn look_again(&self, time: Timestamp) {
+        self.edit_surroundings(|all| all.timers.set(self.task.clone(), time));
+    }
+
+    /// Whether a time has come. If not, the controller looks again when it does.
+    pub fn has_reached(&self, time: Timestamp) -> bool {
+        let has_come = time <= self.now();
+        if !has_come {
+            self.look_again(time);
+        }
+        has_come
     }
 
     /// The object at a place, if it is still there.
@@ -45,6 +63,12 @@ impl Api {
 
     pub async fn send(&self, request: Request) -> Result<Reply> {
         self.cluster.handle(request).await.result
+    }
+
+    /// Returns the object as it was stored.
+    pub async fn create(&self, collection: &str, object: Value) -> Result<Value> {
+        let request = self.request(Verb::Create, &Place::new(collection, object.namespace(), ""))?;
+        Ok(self.send(request.sending(object)).await?.to_value())
     }
 
     /// Updates an object or, unless `subresource` is empty, a part of it.

@@ -3,15 +3,19 @@
 mod agenda;
 mod aggregation;
 mod api;
+mod events;
 mod garbage;
 mod ip_address;
 mod namespace;
 mod protection;
 mod registration;
+mod timers;
+pub(crate) mod workloads;
 
 pub(crate) use agenda::{Agenda, FollowUp};
 pub(crate) use api::Api;
 use futures::future::BoxFuture;
+pub(crate) use timers::Timers;
 
 use crate::{
     Cluster, Controllers, Result,
@@ -25,12 +29,18 @@ pub(crate) struct Controller {
     pub level: Controllers,
     /// Names the objects that need a look after a commit. It sees every commit, so it must dismiss most at a glance.
     pub observe: fn(&Cluster, &Change, &mut Vec<Place>),
-    /// Brings one object, which may be gone, a step closer to what it should be. After a conflict it runs again.
+    /// Brings one object, which may be gone, a step closer to what it should be. After a conflict it runs
+    /// again at once, and after any other failure later.
     pub reconcile: fn(Api, Place) -> BoxFuture<'static, Result<()>>,
 }
 
 /// The field manager that the real controllers share.
 const MANAGER: &str = "kube-controller-manager";
+
+/// Every controller. Its place in this order identifies it.
+fn all() -> impl Iterator<Item = &'static Controller> {
+    CONTROLLERS.iter().chain(workloads::CONTROLLERS).copied()
+}
 
 static CONTROLLERS: &[&Controller] = &[
     &crate::crd::controller::CONTROLLER,

@@ -38,7 +38,7 @@ fn terminating_classes(cluster: &Cluster) -> Vec<Place> {
 }
 
 /// The names of the claims that a Pod mounts.
-fn claims_of(pod: &Value) -> impl Iterator<Item = String> {
+pub(super) fn claims_of(pod: &Value) -> impl Iterator<Item = String> {
     pod.at("spec.volumes").items().iter().filter_map(|volume| match volume.get("ephemeral").is_set() {
         true => Some(format!("{}-{}", pod.name(), volume.get("name").str())),
         false => volume.at("persistentVolumeClaim.claimName").as_str().map(String::from),

@@ -43,6 +43,7 @@ mod workload;
 
 pub(crate) use column::{Cell, Column};
 pub(crate) use kind::Kind;
+pub(crate) use namespace::FIRST_NAMESPACES;
 pub(crate) use registry::{Document, Registry};
 pub(crate) use rules::{Deletion, Dependents, Generation, Part, Rules, ScalePaths, StoredAs};
 pub(crate) use tokens::{AGGREGATING, blocked_owner, blocking, has_owners, owned_by};

@@ -9,6 +9,9 @@ use crate::{
     verbs::Call,
 };
 
+/// The namespaces of a fresh server.
+pub(crate) const FIRST_NAMESPACES: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "default"];
+
 pub(super) static RULES: Rules = Rules {
     name: names::dns_label,
     defaults,
@@ -72,6 +75,5 @@ fn validate_status(namespace: Field<'_>) {
 }
 
 fn bootstrap(_: &Cluster) -> Vec<Value> {
-    let names = ["kube-system", "kube-public", "kube-node-lease", "default"];
-    names.map(|name| value!({"metadata": {"name": name}, "spec": {"finalizers": ["kubernetes"]}})).into()
+    FIRST_NAMESPACES.map(|name| value!({"metadata": {"name": name}, "spec": {"finalizers": ["kubernetes"]}})).into()
 }

@@ -1,47 +1,11 @@
 //! Everything that a cluster holds at one revision, in persistent maps: a clone costs nothing.
 
-use std::{ops::Bound, sync::Arc};
+use std::sync::Arc;
 
-use imbl::{HashMap, OrdMap, OrdSet};
+use imbl::{HashMap, OrdSet};
 
-use super::{Change, Revision, Stored};
-use crate::Str;
-
-/// The objects of one resource, by key.
-#[derive(Clone, Default)]
-pub(crate) struct Objects(OrdMap<Str, Arc<Stored>>);
-
-impl Objects {
-    pub fn get(&self, key: &str) -> Option<&Arc<Stored>> {
-        self.0.get(key)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The objects of one namespace or, if it is empty, of all.
-    pub fn within(&self, namespace: &str) -> impl Iterator<Item = &Arc<Stored>> + use<'_> {
-        self.after(namespace, "")
-    }
-
-    /// Like `within`, for the objects whose keys follow `key`.
-    pub fn after(&self, namespace: &str, key: &str) -> impl Iterator<Item = &Arc<Stored>> + use<'_> {
-        let (start, end) = match namespace {
-            "" => (key.into(), Bound::Unbounded),
-            // `0` is the character after `/`.
-            _ => (Str::from(format!("{namespace}/")).max(key.into()), Bound::Excluded(format!("{namespace}0").into())),
-        };
-        self.0.range::<_, Str>((Bound::Excluded(start), end)).map(|(_, object)| object)
-    }
-
-    pub(super) fn put(&mut self, key: &Str, object: Option<&Arc<Stored>>) {
-        match object {
-            Some(object) => self.0.insert(key.clone(), object.clone()),
-            None => self.0.remove(key),
-        };
-    }
-}
+use super::{Change, Objects, Revision, Stored};
+use crate::{LabelSelector, Str};
 
 /// Where an object is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +55,10 @@ impl Contents {
     pub fn indexed<'a>(&'a self, token: &'a str) -> impl Iterator<Item = &'a Place> {
         let found = self.index.range((Str::new(token), Place::default())..);
         found.take_while(move |(candidate, _)| candidate == token).map(|(_, place)| place)
+    }
+
+    pub(super) fn index_labels(&mut self, collection: &str, selector: &LabelSelector) {
+        self.collections.get_mut(collection).into_iter().for_each(|objects| objects.index_labels(selector));
     }
 
     /// Makes a collection exist, with these objects, unless it does already.

@@ -2,6 +2,8 @@
 
 mod contents;
 mod feed;
+mod labels;
+mod objects;
 mod stored;
 
 use std::{
@@ -10,9 +12,10 @@ use std::{
     sync::{Arc, Weak},
 };
 
-pub(crate) use contents::{Contents, Objects, Place};
+pub(crate) use contents::{Contents, Place};
 use feed::Feed;
 pub(crate) use feed::{Change, Ending, Subscription};
+pub(crate) use objects::Objects;
 use parking_lot::Mutex;
 pub use stored::{Revision, Stored};
 pub(crate) use stored::{key, split_key, write_type};
@@ -74,6 +77,11 @@ impl Store {
     /// Makes a collection exist, with objects that count as having always been there.
     pub fn open(&self, collection: &Str, objects: Vec<Stored>) {
         self.0.lock().contents.open(collection, objects);
+    }
+
+    /// Makes later searches of a collection with this selector, or one on the same labels, skip what cannot match.
+    pub fn index_labels(&self, collection: &str, selector: &crate::LabelSelector) {
+        self.0.lock().contents.index_labels(collection, selector);
     }
 
     /// Replaces `expected` by `new` under the next revision. `None` for either means no object.

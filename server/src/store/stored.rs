@@ -1,6 +1,6 @@
 //! One revision of one object: its JSON, ready to send, and the little that selectors and indexes need.
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -40,6 +40,7 @@ struct Derived {
     tree: Option<Value>,
     protobuf: Option<Bytes>,
     views: Vec<Arc<Stored>>,
+    memo: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// An object's key within its collection.
@@ -157,6 +158,16 @@ impl Stored {
         known.unwrap_or_else(|| {
             let message = Bytes::from(protobuf::encode_message(&self.to_value(), &self.form.schema).into_boxed_slice());
             self.derived.lock().protobuf.insert(message).clone()
+        })
+    }
+
+    /// What `read` makes of the object. One result is kept, so one reader alone should use this.
+    pub(crate) fn memo<T: Any + Send + Sync>(&self, read: impl FnOnce(&Value) -> T) -> Arc<T> {
+        let known = self.derived.lock().memo.clone().and_then(|memo| memo.downcast().ok());
+        known.unwrap_or_else(|| {
+            let memo = Arc::new(read(&self.to_value()));
+            self.derived.lock().memo = Some(memo.clone());
+            memo
         })
     }
 

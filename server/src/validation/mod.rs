@@ -15,4 +15,4 @@ pub(crate) mod resources;
 pub(crate) mod scheduling;
 mod shorthand;
 
-pub(crate) use field::{Field, Findings, Validation};
+pub(crate) use field::{Field, Validation};

@@ -76,8 +76,7 @@ impl Selection {
     ) -> Result<Vec<Arc<Stored>>> {
         let form = &call.kind.form;
         let is_candidate = |object: &&Arc<Stored>| {
-            self.labels.matches(&object.labels)
-                && (self.fields.is_empty() || !form.reads_as(&object.form) || self.fields.matches(object))
+            self.fields.is_empty() || !form.reads_as(&object.form) || self.fields.matches(object)
         };
         let named = self.fields.required_name().filter(|_| self.namespace.is_empty() != call.kind.namespaced);
         let mut candidates: Box<dyn Iterator<Item = _> + Send> = match named {
@@ -85,10 +84,10 @@ impl Selection {
                 objects
                     .get(&store::key(&self.namespace, name))
                     .into_iter()
-                    .filter(|only| only.key.as_str() > after)
+                    .filter(|only| only.key.as_str() > after && self.labels.matches(&only.labels))
                     .filter(is_candidate),
             ),
-            None => Box::new(objects.after(&self.namespace, after).filter(is_candidate)),
+            None => Box::new(objects.matching(&self.namespace, after, &self.labels).filter(is_candidate)),
         };
         let mut picked = Vec::new();
         while picked.len() < enough {
@@ -191,7 +190,7 @@ pub(super) async fn page(call: &Call<'_>) -> Result<Page> {
     let limit =
         query.int("limit")?.filter(|limit| *limit > 0 && !is_from_cache).map_or(usize::MAX, |limit| limit as usize);
 
-    call.cluster.objects(&kind.collection);
+    call.cluster.objects_for(&kind.collection, &selection.labels);
     let (objects, revision) = call.cluster.store().objects_at(&kind.collection, revision).map_err(|why| match why {
         Unavailable::Future { current } => too_large(revision.unwrap_or_default(), current),
         Unavailable::Expired { .. } if after.is_empty() => {

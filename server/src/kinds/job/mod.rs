@@ -1,6 +1,6 @@
 //! Job.
 
-mod indexes;
+pub(crate) mod indexes;
 mod policies;
 mod status;
 

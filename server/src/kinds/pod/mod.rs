@@ -18,6 +18,7 @@ mod windows;
 
 pub(super) use environment::{downward_field, downward_resource};
 use resources::qos_class;
+pub(crate) use resources::total;
 pub(crate) use status::{is_finished, is_ready};
 pub(super) use update::without_node_affinity;
 

@@ -1,0 +1,85 @@
+//! What the controllers ask of an object again and again, read once for each revision.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use crate::{LabelSelector, Str, Value, clock, kinds::pod, quantity::Quantity, store::Stored};
+
+pub(super) struct Facts {
+    /// The owner reference that says `controller`, or null.
+    pub controller: Value,
+    /// What it selects, if it is of a kind that does.
+    pub selector: Option<LabelSelector>,
+    pub created: Option<Timestamp>,
+    pub generation: i64,
+    pub finalizers: Value,
+    /// A Node's tree, which the scheduler reads for every Pod.
+    pub whole_node: Value,
+    // The rest are a Pod's.
+    pub node: Str,
+    pub phase: Str,
+    pub ready_since: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+    pub restarts: i64,
+    pub has_readiness_gates: bool,
+    pub requests: BTreeMap<Str, Quantity>,
+    is_terminating: bool,
+}
+
+pub(super) fn of(object: &Stored) -> Arc<Facts> {
+    object.memo(|object| {
+        let (metadata, spec) = (object.get("metadata"), object.get("spec"));
+        let ready = object.at("status.conditions").find("type", "Ready");
+        let owners = metadata.get("ownerReferences").items();
+        let statuses = || {
+            ["status.initContainerStatuses", "status.containerStatuses"]
+                .into_iter()
+                .flat_map(|list| object.at(list).items())
+        };
+        Facts {
+            controller: owners.iter().find(|owner| owner.get("controller").is_true()).cloned().unwrap_or_default(),
+            selector: selector(object),
+            created: clock::of(metadata.get("creationTimestamp")),
+            generation: metadata.get("generation").int(),
+            finalizers: metadata.get("finalizers").clone(),
+            whole_node: (object.get("kind") == "Node").then_some(object).into(),
+            node: spec.get("nodeName").to_str(),
+            phase: object.at("status.phase").to_str(),
+            ready_since: pod::is_ready(object).then(|| clock::of(ready.get("lastTransitionTime")).unwrap_or_default()),
+            finished: statuses().filter_map(|status| clock::of(status.at("state.terminated.finishedAt"))).max(),
+            restarts: statuses().map(|status| status.get("restartCount").int()).sum(),
+            has_readiness_gates: spec.get("readinessGates").is_set(),
+            requests: pod::total(spec, "requests"),
+            is_terminating: object.is_terminating(),
+        }
+    })
+}
+
+pub(super) fn selector(object: &Value) -> Option<LabelSelector> {
+    let selector = object.at("spec.selector");
+    match object.get("kind").str() {
+        "Service" | "ReplicationController" => selector.as_map().map(LabelSelector::from_labels),
+        _ => LabelSelector::from_object(selector),
+    }
+}
+
+impl Facts {
+    pub fn is_finished(&self) -> bool {
+        self.phase == "Succeeded" || self.phase == "Failed"
+    }
+
+    /// Neither finished nor being deleted.
+    pub fn is_active(&self) -> bool {
+        !self.is_finished() && !self.is_terminating
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready_since.is_some()
+    }
+
+    /// When it will have been ready for `minReadySeconds`, if it stays ready.
+    pub fn available_at(&self, workload: &Value) -> Option<Timestamp> {
+        self.ready_since.map(|since| clock::add_seconds(since, workload.at("spec.minReadySeconds").int()))
+    }
+}
