@@ -222,7 +222,7 @@ impl<'a> Target<'a> {
 
 /// Whether a subresource upgrades or proxies the request. Discovery gives its options as its kind.
 fn is_connection(group_version_kind: &Value) -> bool {
-    group_version_kind.get("group") == "" && group_version_kind.get("kind").str().ends_with("Options")
+    group_version_kind.get("group").is_empty() && group_version_kind.get("kind").str().ends_with("Options")
 }
 
 fn list_schema(items: Value, definitions: &mut Definitions) -> Value {
