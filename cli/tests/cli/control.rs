@@ -2,6 +2,7 @@
 
 use std::{fs, process::Command};
 
+use axum::body::Body;
 use http_body_util::BodyExt;
 use kubefake_tests::{Protocol, Remote};
 use serde_json::{Value, json};
@@ -122,6 +123,11 @@ async fn bad_orders_are_refused_with_the_reason() {
         ("POST clock", r#"{"advance": "-1s"}"#, 400, "not a duration"),
         ("POST load", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: A_}", 422, "<request>:3"),
         ("GET kubeconfig?host=a%0Ab", "", 400, "not a host"),
+        ("POST reactors", r#"{"match": {"verb": "get"}, "do": "hold"}"#, 400, "unknown field `verb`"),
+        ("POST reactors", r#"{"match": {"code": 200}, "do": "hold"}"#, 400, "describe an answer"),
+        ("POST reactors", r#"{"match": {}, "do": {"fail": {"code": 200}}}"#, 400, "400 to 599"),
+        ("DELETE reactors/1", "", 404, "not found"),
+        ("POST watch-faults", r#"{"match": {}, "do": "melt"}"#, 400, "unknown variant `melt`"),
         ("GET nothing", "", 404, "no GET nothing"),
     ];
     for (line, body, code, reason) in cases {
@@ -179,4 +185,95 @@ async fn advancing_the_clock_moves_timestamps() {
     control(&served, &["advance", "87700h"]);
     let (_, made) = ask(&served.remote(), &format!("POST {CONFIG_MAPS}"), r#"{"metadata":{"name":"a"}}"#).await;
     assert!(year(made["metadata"]["creationTimestamp"].as_str().unwrap()) >= before + 10);
+}
+
+/// Adds a reactor for creates, and gives its id.
+fn on_create(served: &Served, mut rule: Value) -> String {
+    rule["match"] = json!({"verbs": ["create"], "resource": "configmaps"});
+    control(served, &["reactor", "add", &rule.to_string()])
+}
+
+fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_reactor_fails_the_nth_request_of_its_own_cluster_and_the_log_shows_it() {
+    let served = start();
+    let (remote, other) = (served.remote(), new_cluster(&served, &[]));
+    on_create(&served, json!({"skip": 1, "times": 1, "label": "boom", "do": {"fail": {"code": 503}}}));
+    for (name, code) in [("a", 201), ("b", 503), ("c", 201)] {
+        assert_eq!((create(&other, name).await, create(&remote, name).await), (201, code), "{name}");
+    }
+    assert_eq!(lines(&control(&served, &["reactor", "list"]))[0]["fired"], 1);
+    let actions = lines(&control(&served, &["actions", "--after", "1"]));
+    let seen: Value =
+        actions.iter().map(|action| json!([action["name"], action["code"], action["answeredBy"]])).collect();
+    assert_eq!(seen, json!([["b", 503, "boom"], ["c", 201, null]]));
+
+    control(&served, &["reset"]);
+    assert_eq!(control(&served, &["reactor", "list"]) + &control(&served, &["actions"]), "");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_held_request_waits_until_it_is_released_or_failed() {
+    let served = start();
+    let id = on_create(&served, json!({"do": "hold"}));
+    assert!(failure(&mut command(&served, &["reactor", "wait", &id, "--timeout", "0s"])).contains("no request"));
+    let cases: [(_, &[&str], _); 3] =
+        [("a", &["release", &id, "--fail", "409"], 409), ("b", &["release", &id], 201), ("c", &["remove", &id], 201)];
+    for (name, ending, code) in cases {
+        let remote = served.remote();
+        let held = tokio::spawn(async move { create(&remote, name).await });
+        assert_eq!(lines(&control(&served, &["reactor", "wait", &id]))[0]["name"], name);
+        assert!(!names(&served.remote()).await.as_array().unwrap().contains(&name.into()));
+        control(&served, &[&["reactor"], ending].concat());
+        assert_eq!(held.await.unwrap(), code);
+    }
+}
+
+#[tokio::test]
+async fn a_dropped_connection_gives_no_answer_and_stores_nothing() {
+    let served = Served::start(&mut kubefake(&["serve", "--token", "chosen"]));
+    on_create(&served, json!({"do": "dropConnection"}));
+    for protocol in [Protocol::Http1, Protocol::Http2] {
+        let request = http::Request::post(CONFIG_MAPS).header("Authorization", "Bearer chosen");
+        let request = request.body(r#"{"metadata": {"name": "a"}}"#.into()).unwrap();
+        assert!(served.remote().connect(protocol).await.unwrap().send(request).await.is_err(), "{protocol:?}");
+    }
+    assert_eq!(names(&served.remote()).await, json!([]));
+}
+
+#[tokio::test]
+async fn watch_faults_lose_events_add_them_and_expire_history() {
+    let served = start();
+    let remote = served.remote();
+    let watch =
+        async |rest: &str| open(&remote, Protocol::Http1, &format!("GET {CONFIG_MAPS}?watch=1{rest}"), "").await;
+    let events =
+        async |watch: http::Response<Body>| lines(str::from_utf8(&watch.collect().await.unwrap().to_bytes()).unwrap());
+    let first = watch("").await;
+    let id = control(&served, &["watch-fault", "add", r#"{"match": {"resource": "configmaps"}, "do": "lose"}"#]);
+    let (_, lost) = ask(&remote, &format!("POST {CONFIG_MAPS}"), r#"{"metadata": {"name": "lost"}}"#).await;
+    control(&served, &["watch-fault", "remove", &id]);
+    create(&remote, "seen").await;
+    let ending = r#"{"match": {}, "event": {"type": "ERROR", "object": {"code": 500}}}"#;
+    assert_eq!(control(&served, &["watch-fault", "inject", ending]), "1");
+    let [seen, error] = &events(first).await[..] else { panic!("expected two events") };
+    assert_eq!((&seen["object"]["metadata"]["name"], &error["object"]["code"]), (&json!("seen"), &json!(500)));
+
+    control(&served, &["expire"]);
+    let resumed = watch(&format!("&resourceVersion={}", lost["metadata"]["resourceVersion"].as_str().unwrap())).await;
+    assert_eq!(events(resumed).await[0]["object"]["code"], 410);
+}
+
+#[test]
+fn the_example_of_the_manual_runs() {
+    let manual = include_str!("../../../docs/control-api.md");
+    let script = manual.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let script = format!("kubefake() {{ \"$BINARY\" \"$@\"; }}\n{script}");
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = kubefake(&["run", "--", "sh", "-ec", &script]);
+    let output = run.env("BINARY", env!("CARGO_BIN_EXE_kubefake")).current_dir(&folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -111,6 +111,11 @@ impl On {
         self.add(Reaction::RespondText(text.into()))
     }
 
+    /// Gives no answer: the client gets a transport error, and the request takes no effect.
+    pub fn drop_connection(self) -> Reactor {
+        self.add(Reaction::DropConnection)
+    }
+
     /// Edits the body, which then goes on to later reactors and the server. For a patch, `T` is `serde_json::Value`.
     pub fn edit<T: Serialize + DeserializeOwned>(self, edit: impl Fn(&mut T) + Send + Sync + 'static) -> Reactor {
         self.decide(move |action| {

@@ -42,6 +42,7 @@ struct State {
     /// Each with its size.
     actions: VecDeque<(Action, usize)>,
     bytes: usize,
+    capacity: Option<usize>,
     latest: u64,
     forgotten: u64,
     started: Option<Timestamp>,
@@ -52,6 +53,14 @@ impl Log {
     pub fn start(&self, logging: Logging, now: Timestamp) {
         self.state.lock().started.get_or_insert(now);
         self.logging.store(logging as u8, SeqCst);
+    }
+
+    /// Records the requests of clients within `capacity` bytes, unless it has been started already.
+    pub fn start_by_default(&self, capacity: usize, now: Timestamp) {
+        if self.state.lock().started.is_none() {
+            self.state.lock().capacity = Some(capacity);
+            self.start(Logging::Clients, now);
+        }
     }
 
     /// The actions whose numbers are above `number`.
@@ -129,7 +138,7 @@ impl Log {
 impl State {
     fn grow(&mut self, bytes: usize) {
         self.bytes += bytes;
-        while self.bytes > CAPACITY
+        while self.bytes > self.capacity.unwrap_or(CAPACITY)
             && let Some((oldest, size)) = self.actions.pop_front()
         {
             (self.bytes, self.forgotten) = (self.bytes - size, oldest.number());

@@ -61,6 +61,8 @@ pub enum Reaction {
     Respond(Value),
     /// Answers with this text, as a log or a proxy does.
     RespondText(String),
+    /// Closes the connection without an answer. With no socket, the reply breaks off instead. The log shows 499.
+    DropConnection,
     /// Asks a function, which runs with no lock held and so may call the cluster.
     #[serde(skip)]
     Custom(Arc<dyn Fn(Action) -> BoxFuture<'static, Decision> + Send + Sync>),
@@ -84,6 +86,8 @@ pub enum Decision {
     Respond(Value),
     /// It is answered with this text.
     RespondText(String),
+    /// It gets no answer, and its connection is closed.
+    DropConnection,
 }
 
 /// A [`Rule`] at work.
@@ -149,6 +153,7 @@ impl Reactor {
             Reaction::Hold => self.hold(action).await.map_or(Decision::Pass, Decision::Fail),
             Reaction::Respond(object) => Decision::Respond(object.clone()),
             Reaction::RespondText(text) => Decision::RespondText(text.clone()),
+            Reaction::DropConnection => Decision::DropConnection,
             Reaction::Custom(decide) => decide(action.clone()).await,
         }
     }
@@ -220,6 +225,7 @@ pub(super) async fn consult(reactors: &[Arc<Reactor>], original: &Action) -> Ver
                 continue;
             }
             Decision::Fail(fault) => Err(fault.to_error(action.request(), action.name())),
+            Decision::DropConnection => Ok(Reply { code: 499, payload: Payload::Http(Box::new(http::hang_up())) }),
             _ if action.verb() == Verb::Watch => {
                 Err(ApiError::unimplemented("responding to a watch: inject events instead"))
             }

@@ -70,6 +70,18 @@ pub(crate) fn respond(code: u16, content_type: &'static str, body: impl Into<Bod
     response
 }
 
+/// Marks a response that a socket must not send: its connection is to be closed instead.
+#[derive(Clone)]
+pub(crate) struct HangUp;
+
+/// A response that never arrives whole.
+pub(crate) fn hang_up() -> Response {
+    let broken = futures::stream::iter([Err::<Vec<u8>, _>(std::io::Error::from(std::io::ErrorKind::ConnectionReset))]);
+    let mut response = Response::new(Body::from_stream(broken));
+    response.extensions_mut().insert(HangUp);
+    response
+}
+
 /// What the real server says of a path outside its API groups.
 pub(crate) fn page_not_found() -> Response {
     respond(404, "text/plain; charset=utf-8", "404 page not found\n")

@@ -14,6 +14,9 @@ const FIRST: &str = "default";
 
 const MAX_CLUSTERS: usize = 10_000;
 
+/// The bytes of each cluster's action log. A server lives long and holds many, so it is less than in process.
+const LOG_CAPACITY: usize = 8 << 20;
+
 const CLUSTERS: Qualified<'static> = Qualified { group: "", name: "clusters" };
 
 pub(super) struct Clusters {
@@ -41,6 +44,7 @@ pub(super) struct Hosted {
 impl Hosted {
     fn new(name: Str, cluster: Cluster, token: Option<Token>) -> Arc<Hosted> {
         token.iter().for_each(|token| cluster.accept_token(token.as_str(), User::admin()));
+        cluster.control().log().start_by_default(LOG_CAPACITY, cluster.now());
         Arc::new(Hosted { name, start: cluster.snapshot(), cluster, token, controls: Mutex::default() })
     }
 }

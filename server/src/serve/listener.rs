@@ -12,12 +12,14 @@ use rustls::pki_types::CertificateDer;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
+    sync::Notify,
     task::{AbortHandle, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
 use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
 use super::Tls;
+use crate::http::HangUp;
 
 /// A controller holds one stream open for each kind that it watches.
 const MAX_STREAMS: u32 = 1000;
@@ -113,16 +115,27 @@ async fn converse(
     certificate: Option<ClientCertificate>,
     handler: Handler,
 ) {
+    let hang_up = Arc::new(Notify::new());
+    let hung_up = hang_up.clone().notified_owned();
     let service = service_fn(move |mut request: Request<Incoming>| {
         if let Some(certificate) = &certificate {
             request.extensions_mut().insert(certificate.clone());
         }
-        handler.clone().oneshot(request.map(Body::new))
+        let (response, hang_up) = (handler.clone().oneshot(request.map(Body::new)), hang_up.clone());
+        async move {
+            let Ok(response) = response.await;
+            if response.extensions().get::<HangUp>().is_some() {
+                hang_up.notify_one();
+                return std::future::pending().await;
+            }
+            Ok::<_, Infallible>(response)
+        }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http2().max_concurrent_streams(MAX_STREAMS);
-    // Clients routinely just go away, in the middle of a watch or without closing TLS.
-    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await {
-        tracing::trace!("a connection ended: {error}");
+    tokio::select! {
+        // Its errors say no more than that a client went away, as they do in the middle of every watch.
+        _ = builder.serve_connection_with_upgrades(TokioIo::new(stream), service) => {}
+        () = hung_up => {}
     }
 }

@@ -1,6 +1,7 @@
 //! The control API under `/kubefake/v1`: what a Rust test can do to its fake, for tests in any language.
 
 mod clusters;
+mod faults;
 mod state;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -32,6 +33,7 @@ const MAX_FIXTURE_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub(super) struct Controls {
     snapshots: BTreeMap<Str, Snapshot>,
+    faults: faults::Faults,
 }
 
 /// One request of an administrator.
@@ -58,27 +60,49 @@ async fn answer(site: &Site, head: &Parts, body: axum::body::Body) -> Result<Res
     let segments: Vec<_> = path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
     let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
     let body = read_body(body, if path == "load" { MAX_FIXTURE_BYTES } else { MAX_BODY_BYTES }).await?;
-    let order = Order { site, hosted, head, body };
+    let order = &Order { site, hosted, head, body };
+    match (head.method.as_str(), &segments[..]) {
+        ("GET", ["kubeconfig"]) => clusters::kubeconfig(order, None),
+        ("GET", ["clusters", name, "kubeconfig"]) => clusters::kubeconfig(order, Some(name)),
+        ("POST", ["clusters"]) => Ok(reply(201, &clusters::create(order)?)),
+        ("POST", ["reactors"]) => Ok(reply(201, &faults::add_reactor(order)?)),
+        ("POST", ["watch-faults"]) => Ok(reply(201, &faults::disrupt_watches(order)?)),
+        ("POST", ["reactors", id, "wait"]) => Ok(reply(200, &faults::wait(order, id).await?)),
+        (method, path) => Ok(reply(200, &carry_out(order, method, path)?)),
+    }
+}
 
-    let (code, reply) = match (head.method.as_str(), &segments[..]) {
-        ("GET", ["kubeconfig"]) => return clusters::kubeconfig(&order, None),
-        ("GET", ["clusters", name, "kubeconfig"]) => return clusters::kubeconfig(&order, Some(name)),
-        ("GET", ["clusters"]) => (200, clusters::list(&order)?),
-        ("POST", ["clusters"]) => (201, clusters::create(&order)?),
-        ("DELETE", ["clusters", name]) => (200, clusters::delete(&order, name)?),
-        ("POST", ["load"]) => (200, state::load(&order)?),
-        ("POST", ["reset"]) => (200, state::reset(&order.hosted)),
-        ("GET", ["snapshots"]) => (200, state::snapshots(&order.hosted)),
-        ("PUT", ["snapshots", name]) => (200, state::take_snapshot(&order.hosted, name)?),
-        ("DELETE", ["snapshots", name]) => (200, state::forget_snapshot(&order.hosted, name)?),
-        ("POST", ["snapshots", name, "restore"]) => (200, state::restore(&order.hosted, name)?),
-        ("GET", ["clock"]) => (200, state::clock(&order.hosted)),
-        ("POST", ["clock"]) => (200, state::advance(&order)?),
-        (method, _) => {
-            return Err(ApiError::new(404, "NotFound", format_args!("the control API has no {method} {path}")));
-        }
-    };
-    Ok(respond(code, Media::Json.as_str(), [json::to_vec(&reply), b"\n".into()].concat()))
+/// The orders that are done at once, and answered with 200 and JSON.
+fn carry_out(order: &Order<'_>, method: &str, path: &[&str]) -> Result<Value> {
+    let hosted = &order.hosted;
+    match (method, path) {
+        ("GET", ["clusters"]) => clusters::list(order),
+        ("DELETE", ["clusters", name]) => clusters::delete(order, name),
+        ("POST", ["load"]) => state::load(order),
+        ("POST", ["reset"]) => Ok(state::reset(hosted)),
+        ("GET", ["snapshots"]) => Ok(state::snapshots(hosted)),
+        ("PUT", ["snapshots", name]) => state::take_snapshot(hosted, name),
+        ("DELETE", ["snapshots", name]) => state::forget_snapshot(hosted, name),
+        ("POST", ["snapshots", name, "restore"]) => state::restore(hosted, name),
+        ("GET", ["clock"]) => Ok(state::clock(hosted)),
+        ("POST", ["clock"]) => state::advance(order),
+        ("GET", ["reactors"]) => Ok(faults::reactors(hosted)),
+        ("GET", ["reactors", id]) => faults::reactor(hosted, id),
+        ("DELETE", ["reactors", id]) => faults::remove_reactor(hosted, id),
+        ("POST", ["reactors", id, "release"]) => faults::release(order, id),
+        ("GET", ["watch-faults"]) => Ok(faults::watch_faults(hosted)),
+        ("DELETE", ["watch-faults", id]) => faults::end_watch_fault(hosted, id),
+        ("POST", ["watch-events"]) => faults::inject_event(order),
+        ("POST", ["expire"]) => Ok(faults::expire_history(hosted)),
+        ("GET", ["actions"]) => faults::actions(order),
+        ("PUT", ["actions"]) => faults::set_logging(order),
+        ("DELETE", ["actions"]) => Ok(faults::clear_actions(hosted)),
+        _ => Err(ApiError::new(404, "NotFound", format_args!("the control API has no {method} {}", path.join("/")))),
+    }
+}
+
+fn reply(code: u16, body: &Value) -> Response {
+    respond(code, Media::Json.as_str(), [json::to_vec(body), b"\n".into()].concat())
 }
 
 impl Order<'_> {

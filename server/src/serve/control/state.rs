@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Order, check_room, list_of};
+use super::{Order, check_room, faults, list_of};
 use crate::{
     ApiError, Qualified, Result, Snapshot, Value, clock,
     serve::clusters::Hosted,
@@ -21,9 +21,10 @@ pub(super) fn load(order: &Order<'_>) -> Result<Value> {
     Ok(value!({"objects": objects, "warnings": warnings.iter().collect::<Value>()}))
 }
 
-/// Back to the objects that it was made with. Its snapshots stay.
+/// Back to how it was made, but for its snapshots and its clock.
 pub(super) fn reset(hosted: &Hosted) -> Value {
     hosted.cluster.restore(&hosted.start);
+    faults::clear(hosted);
     value!({})
 }
 
