@@ -1,5 +1,6 @@
 //! Runs the same work on kubefake and on its peers, and prints the ratios. See docs/benchmarks.md.
 
+mod in_process;
 mod network;
 mod objects;
 mod report;
@@ -19,6 +20,9 @@ struct Arguments {
     /// Use a fiftieth of each size, to see that it all runs
     #[arg(long)]
     quick: bool,
+    /// Leave out the in-process peers, which need Go and a long first build
+    #[arg(long)]
+    no_peers: bool,
     /// The kubefake binary [default: the one beside this program]
     #[arg(long, value_name = "FILE")]
     kubefake: Option<PathBuf>,
@@ -30,7 +34,7 @@ struct Arguments {
     crds: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     /// From exec to the first answer over TLS, and memory
     Start,
@@ -46,6 +50,12 @@ enum Part {
     Loading,
     /// Many clusters in one server
     Forks,
+    /// Each verb through a client in the same process
+    Clients,
+    /// Reading an informer's cache
+    Listers,
+    /// Changing and reading the fake directly, and forking it
+    Tracker,
 }
 
 impl Arguments {
@@ -65,8 +75,10 @@ async fn main() -> Result<()> {
     if arguments.assets.is_none() {
         eprintln!("KUBEBUILDER_ASSETS is not set, so the real server is left out");
     }
-    let parts = if arguments.parts.is_empty() { Part::value_variants() } else { &arguments.parts };
-    for part in parts {
+    // In this order whatever was asked, since `clients` times the first fake of the process.
+    for part in
+        Part::value_variants().iter().filter(|part| arguments.parts.is_empty() || arguments.parts.contains(part))
+    {
         let table = measure(*part, &arguments).await?;
         println!("## {}\n\n{table}", part.to_possible_value().unwrap_or_else(|| "".into()).get_name());
     }
@@ -82,5 +94,8 @@ async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
         Part::Cascades => network::on_each_server(arguments, network::cascades).await,
         Part::Loading => network::on_each_server(arguments, network::loading).await,
         Part::Forks => network::on_each_server(arguments, network::forks).await,
+        Part::Clients => in_process::clients(arguments).await,
+        Part::Listers => in_process::listers(arguments).await,
+        Part::Tracker => in_process::tracker(arguments).await,
     }
 }

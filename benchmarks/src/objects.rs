@@ -5,8 +5,7 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-/// Objects share the value of the label `shard` with this many, themselves included.
-pub const SHARD_SIZE: usize = 10;
+use crate::in_process::SHARD_SIZE;
 
 /// A resource, and an object of it.
 pub struct Sample {

@@ -8,11 +8,7 @@ use super::{
     client::count_items,
     server::{Contender, start_kubefake},
 };
-use crate::{
-    Arguments,
-    objects::{SHARD_SIZE, Sample},
-    report::Column,
-};
+use crate::{Arguments, in_process::SHARD_SIZE, objects::Sample, report::Column};
 
 pub async fn start(arguments: &Arguments, contender: &Contender) -> Result<Column> {
     let mut times = Vec::new();

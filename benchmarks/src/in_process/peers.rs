@@ -1,0 +1,47 @@
+//! The peers that run as programs of their own, which time themselves.
+
+use std::{
+    io::Seek,
+    path::Path,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+
+use super::work::{Sizes, Times};
+
+pub fn go(peer: &str, template: &Pod, sizes: Sizes) -> Result<Times> {
+    run(within("go", "go").args(["run", "."]).args(flags(sizes)).arg(peer), template)
+}
+
+/// It is optimised if this program is.
+pub fn kube_fake_client(template: &Pod, sizes: Sizes) -> Result<Times> {
+    let profile = if cfg!(debug_assertions) { "--profile=dev" } else { "--profile=release" };
+    run(within("kube-fake-client", "cargo").args(["run", "--quiet", profile, "--"]).args(flags(sizes)), template)
+}
+
+fn within(folder: &str, program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
+    command
+}
+
+fn flags(Sizes { count, population, rounds }: Sizes) -> [String; 3] {
+    [format!("-count={count}"), format!("-population={population}"), format!("-rounds={rounds}")]
+}
+
+fn run(command: &mut Command, template: &Pod) -> Result<Times> {
+    let mut input = tempfile::tempfile()?;
+    serde_json::to_writer(&input, template)?;
+    input.rewind()?;
+    let output = command.stdin(input).stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed");
+    let time = |line: &str| {
+        let (name, nanoseconds) = line.split_once('\t').with_context(|| format!("{line:?} is not a time"))?;
+        Ok((name.into(), Duration::from_nanos(nanoseconds.parse()?)))
+    };
+    str::from_utf8(&output.stdout)?.lines().map(time).collect::<Result<_>>().map(Times)
+}
