@@ -13,7 +13,9 @@ pub(crate) use impersonation::impersonate;
 pub(crate) use policy::{CLUSTER_ROLES, GROUP, Grants, decide, subject_tokens};
 pub(crate) use tokens::{Claims, Tokens};
 
-use crate::{ApiError, Cluster, Qualified, Request, Result, User, Verb, go::quote, selector::FieldSelector};
+use crate::{
+    ApiError, Cluster, Qualified, Request, Result, User, Value, Verb, go::quote, selector::FieldSelector, value,
+};
 
 /// One thing that a user wants to do: to a resource or, if `path` is set, to that URL.
 #[derive(Clone, Copy, Default)]
@@ -58,6 +60,23 @@ pub(crate) fn authorize(cluster: &Cluster, request: &Request, verb: Verb) -> Res
         path: None,
     };
     require(cluster, &request.user, access)
+}
+
+/// Answers the `spec` of a SubjectAccessReview with its `status`. One that names nobody is about the caller.
+pub(crate) fn review(cluster: &Cluster, caller: &User, spec: &Value) -> Value {
+    let named = User { name: spec.get("user").to_str(), groups: spec.get("groups").texts().into(), ..User::default() };
+    let access = match (spec.get("resourceAttributes"), spec.get("nonResourceAttributes")) {
+        (Value::Null, url) => {
+            Access { verb: url.get("verb").str(), path: Some(url.get("path").str()), ..Access::default() }
+        }
+        (attributes, _) => {
+            let fields = ["verb", "namespace", "group", "resource", "subresource", "name"];
+            let [verb, namespace, group, resource, subresource, name] = fields.map(|field| attributes.get(field).str());
+            Access { verb, namespace, group, resource, subresource, name, path: None }
+        }
+    };
+    let decision = decide(cluster, if named == User::default() { caller } else { &named }, access);
+    value!({"allowed": decision.is_allowed, "reason": decision.reason})
 }
 
 fn is_unrestricted(cluster: &Cluster, user: &User) -> bool {

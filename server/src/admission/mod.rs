@@ -1,5 +1,6 @@
 //! Admission: the plugins that may change or refuse a write after it is decoded and before it is stored.
 
+mod dynamic;
 mod namespace_lifecycle;
 mod priority;
 mod service_account;
@@ -7,15 +8,22 @@ mod standard_additions;
 
 use std::fmt::Display;
 
+use dynamic::{policies, webhooks};
 pub(crate) use standard_additions::PROTECTED;
 
-use crate::{ApiError, Result, Value, schema::Form, verbs::Call};
+use crate::{ApiError, Result, Value, schema::Form, store::Objects, verbs::Call};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Operation {
     Create,
     Update,
     Delete,
+}
+
+impl Operation {
+    fn as_str(self) -> &'static str {
+        ["CREATE", "UPDATE", "DELETE"][self as usize]
+    }
 }
 
 /// A write as admission sees it. A patch is an update, and an update or apply that creates is a create.
@@ -74,11 +82,41 @@ static PLUGINS: &[Plugin] = &[
 
 /// Runs before the server's own fields are set and the object is validated. Nobody owns what it adds.
 pub(crate) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
-    PLUGINS.iter().try_for_each(|plugin| (plugin.mutate)(attempt, object))
+    run_mutating_plugins(attempt, object)?;
+    if let Some(configurations) = configured(attempt, "MutatingAdmissionWebhook", webhooks::MUTATING) {
+        Box::pin(webhooks::mutate(attempt, object, &configurations)).await?;
+    }
+    Ok(())
 }
 
 /// Runs on a valid object, just before it is stored.
 pub(crate) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
     crate::access::escalation::check(attempt, object)?;
-    PLUGINS.iter().try_for_each(|plugin| (plugin.validate)(attempt, object))
+    plugins(attempt).try_for_each(|plugin| (plugin.validate)(attempt, object))?;
+    if let Some(bindings) = configured(attempt, "ValidatingAdmissionPolicy", policies::BINDINGS) {
+        Box::pin(policies::validate(attempt, object, &bindings)).await?;
+    }
+    if let Some(configurations) = configured(attempt, "ValidatingAdmissionWebhook", webhooks::VALIDATING) {
+        Box::pin(webhooks::validate(attempt, object, &configurations)).await?;
+    }
+    Ok(())
+}
+
+fn run_mutating_plugins(attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
+    plugins(attempt).try_for_each(|plugin| (plugin.mutate)(attempt, object))
+}
+
+fn plugins(attempt: &Attempt<'_>) -> impl Iterator<Item = &'static Plugin> {
+    PLUGINS.iter().filter(|plugin| is_enabled(attempt, plugin.name))
+}
+
+fn is_enabled(attempt: &Attempt<'_>, plugin: &str) -> bool {
+    attempt.call.cluster.options().disabled_admission_plugins.iter().all(|disabled| disabled != plugin)
+}
+
+/// The objects that configure a plugin, if it has any. It never judges them itself, or a bad one could not be mended.
+fn configured(attempt: &Attempt<'_>, plugin: &str, collection: &str) -> Option<Objects> {
+    let objects = attempt.call.cluster.objects(collection);
+    (!objects.is_empty() && is_enabled(attempt, plugin) && attempt.call.kind.group != "admissionregistration.k8s.io")
+        .then_some(objects)
 }

@@ -26,6 +26,8 @@ pub struct Options {
     pub epoch: Option<Timestamp>,
     /// The CIDR that Services get their addresses from.
     pub service_range: Str,
+    /// The admission plugins not to run, named as in `--disable-admission-plugins`.
+    pub disabled_admission_plugins: Vec<Str>,
     /// Whether users outside `system:masters` need roles. Without it, everyone may do anything.
     pub enforces_rbac: bool,
     /// The issuer of service account tokens, and their default audience.
@@ -43,6 +45,7 @@ impl Default for Options {
             seed: None,
             epoch: None,
             service_range: Str::new_static("10.0.0.0/16"),
+            disabled_admission_plugins: Vec::new(),
             enforces_rbac: true,
             token_issuer: Str::new_static("https://kubernetes.default.svc"),
         }

@@ -131,6 +131,11 @@ impl Value {
         if let Value::List(items) = self { items } else { &[] }
     }
 
+    /// The strings of a list, to keep.
+    pub fn texts(&self) -> Vec<Str> {
+        self.items().iter().map(Value::to_str).collect()
+    }
+
     /// The map, or an empty one.
     pub fn map(&self) -> &Map {
         if let Value::Map(map) = self { map } else { &EMPTY_MAP }

@@ -2,8 +2,8 @@
 
 use super::receive;
 use crate::{
-    ApiError, Qualified, Reply, Result, Str, User, Value,
-    access::{self, Access, Grants},
+    ApiError, Qualified, Reply, Result, Value,
+    access::{self, Grants},
     error::aggregate,
     validation::{Field, Validation},
     value,
@@ -22,7 +22,7 @@ pub(super) async fn token(call: &Call<'_>) -> Result<Reply> {
     let Some(token) = review.at("spec.token").as_str() else {
         return Err(ApiError::bad_request("token is required for TokenReview in authentication"));
     };
-    let status = match call.cluster.review_token(token, &texts(review.at("spec.audiences"))) {
+    let status = match call.cluster.review_token(token, &review.at("spec.audiences").texts()) {
         Ok((user, audiences)) => value!({"authenticated": true, "user": user.to_value(), "audiences": audiences}),
         Err(error) => value!({"error": error, "user": {}}),
     };
@@ -37,24 +37,8 @@ pub(super) async fn access(call: &Call<'_>) -> Result<Reply> {
     if !findings.causes.is_empty() {
         return Err(ApiError::invalid(Qualified { group: &call.kind.group, name: "" }, "", findings.causes));
     }
-    let spec = review.get("spec");
-    let user = match is_about_self(call) {
-        true => call.request.user.clone(),
-        false => User { name: spec.get("user").to_str(), groups: texts(spec.get("groups")).into(), ..User::default() },
-    };
-    let access = match (spec.get("resourceAttributes"), spec.get("nonResourceAttributes")) {
-        (Value::Null, url) => {
-            Access { verb: url.get("verb").str(), path: Some(url.get("path").str()), ..Access::default() }
-        }
-        (attributes, _) => {
-            let [verb, namespace, group, resource, subresource, name] =
-                ["verb", "namespace", "group", "resource", "subresource", "name"]
-                    .map(|field| attributes.get(field).str());
-            Access { verb, namespace, group, resource, subresource, name, path: None }
-        }
-    };
-    let decision = access::decide(call.cluster, &user, access);
-    review.set("status", value!({"allowed": decision.is_allowed, "reason": decision.reason}));
+    let status = access::review(call.cluster, &call.request.user, review.get("spec"));
+    review.set("status", status);
     call.kind.form.tidy(&mut review)?;
     Ok(Reply::value(201, review))
 }
@@ -94,8 +78,4 @@ pub(super) async fn rules(call: &Call<'_>) -> Result<Reply> {
     review.set("status.resourceRules", having("resources")).set("status.nonResourceRules", having("nonResourceURLs"));
     review.set("status.evaluationError", (!grants.faults.is_empty()).then(|| aggregate(&grants.faults)));
     Ok(Reply::value(201, review))
-}
-
-pub(super) fn texts(list: &Value) -> Vec<Str> {
-    list.items().iter().map(Value::to_str).collect()
 }

@@ -1,6 +1,6 @@
 //! serviceaccounts/token.
 
-use super::{receive, reviews::texts};
+use super::receive;
 use crate::{
     ApiError, Qualified, Reply, Result, Value,
     access::Claims,
@@ -33,7 +33,7 @@ pub(super) async fn request(call: &Call<'_>) -> Result<Reply> {
     let mut objects = bound_objects(call, request.at("spec.boundObjectRef"))?;
     objects.set("serviceaccount", claim(&account));
     let expiry = clock::add_seconds(call.cluster.now(), request.at("spec.expirationSeconds").int());
-    let (id, audiences) = (call.cluster.new_uid(), texts(request.at("spec.audiences")));
+    let (id, audiences) = (call.cluster.new_uid(), request.at("spec.audiences").texts());
     let token =
         call.cluster.issue_token(Claims { id, namespace: account.namespace().into(), audiences, expiry, objects })?;
     for path in ["metadata.name", "metadata.namespace", "metadata.uid"] {
