@@ -108,6 +108,7 @@ impl Cluster {
                 *all = Surroundings { webhook_routes: all.webhook_routes.clone(), ..snapshot.surroundings.clone() };
             });
         });
+        self.control().beat();
     }
 
     /// Goes back to what a fresh server holds, as [`Cluster::restore`] does.

@@ -93,11 +93,10 @@ impl<'a> Batch<'a> {
         let place = Place { collection: kind.collection.clone(), key: store::key(object.namespace(), object.name()) };
         let is_dump = !object.uid().is_empty() && object.at("metadata.creationTimestamp").is_set();
         let entry = Entry { index, seed, kind, place, is_dump };
-        match (entry.kind.allows(Verb::Watch), entry.kind.allows(Verb::List)) {
-            (true, _) => return Some(entry),
-            (false, true) => self.warn(&entry, "kind", "skipped, since the server makes up the objects of this kind"),
-            (false, false) => self.fault(index, "kind", "objects of this kind are requests, and are never stored"),
+        if entry.kind.allows(Verb::List) {
+            return Some(entry);
         }
+        self.fault(index, "kind", "objects of this kind are requests, and are never stored");
         None
     }
 

@@ -79,6 +79,7 @@ impl Cluster {
             self.presume(owners);
         });
         self.agenda().between_rounds(self, || {});
+        self.control().beat();
         Ok(warnings)
     }
 
@@ -109,6 +110,7 @@ impl Cluster {
                 }
                 self.presume(owner_uids(&seed.object).collect());
             });
+            self.control().beat();
         }
         batch.finish()
     }
