@@ -32,12 +32,11 @@ impl Fake {
     /// The end of a failure's message.
     pub(super) fn recent_actions(&self) -> String {
         let actions = self.actions();
-        let (recent, earlier) =
-            (actions.len().saturating_sub(SHOWN)..actions.len(), ..actions.len().saturating_sub(SHOWN));
-        let waiting = actions[earlier].iter().filter(|action| action.is_pending());
+        let (earlier, recent) = actions.split_at(actions.len().saturating_sub(SHOWN));
+        let waiting = earlier.iter().filter(|action| action.is_pending());
         match actions.is_empty() {
             true => "No client has made a request.\n".into(),
-            false => format!("Recent actions:\n{}", lines(waiting.chain(&actions[recent]))),
+            false => format!("Recent actions:\n{}", lines(waiting.chain(recent))),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{panic::Location, time::Duration};
 
 use kubefake_server::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::{
     Fake, Object,
@@ -19,8 +19,6 @@ const PAUSED_LULL: Duration = Duration::from_millis(1);
 const REAL_LULL: Duration = Duration::from_millis(25);
 /// Timers fire on the millisecond, so work that is scheduled for "now" may sit out one lull.
 const LULLS: usize = 2;
-/// Seeding and restoring announce nothing, so a condition is also looked at this often.
-const RECHECK: Duration = Duration::from_millis(100);
 
 /// # Waiting
 ///
@@ -125,7 +123,7 @@ impl Fake {
             if let Some(found) = look() {
                 return found;
             }
-            _ = timeout(RECHECK, activity).await;
+            activity.await;
         }
     }
 

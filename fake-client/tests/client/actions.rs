@@ -55,13 +55,21 @@ async fn an_action_has_its_typed_body_and_its_options() {
 #[tokio::test(start_paused = true)]
 async fn failed_assertions_explain_themselves() {
     let actions = some_actions().await;
-    actions.assert_in_order([get::<ConfigMap>().failed(), patch::<ConfigMap>().changed()]).assert_any(anything().code(201));
+    actions
+        .assert_in_order([get::<ConfigMap>().failed(), patch::<ConfigMap>().changed()])
+        .assert_any(anything().code(201));
     type Assertion = fn(&Actions) -> &Actions;
     let cases: [(Assertion, &[&str]); 6] = [
-        (|it| it.assert_any(get::<ConfigMap>().named("one")), &["no action matches `get configmaps named one`", "(another name)"]),
+        (
+            |it| it.assert_any(get::<ConfigMap>().named("one")),
+            &["no action matches `get configmaps named one`", "(another name)"],
+        ),
         (|it| it.assert_none(apply::<ConfigMap>()), &["`apply configmaps` should match 0, but matches 1\n  #4"]),
         (|it| it.assert_count(patch::<ConfigMap>(), 3), &["should match 3, but matches 2", "(matches)"]),
-        (|it| it.assert_no_changes(), &["these made changes:\n  #2 +0.0s op create configmaps default/two -> 201\n  #4"]),
+        (
+            |it| it.assert_no_changes(),
+            &["these made changes:\n  #2 +0.0s op create configmaps default/two -> 201\n  #4"],
+        ),
         (
             |it| it.assert_in_order([apply::<ConfigMap>(), create::<ConfigMap>().ok()]),
             &["step 2 not found: `create configmaps, 2xx`, after #4", "(matched step 1)", "(too early)"],
@@ -113,7 +121,7 @@ async fn a_full_log_refuses_to_vouch_for_what_it_dropped() {
     fake.on(anything()).fail(Fault::unavailable());
     let body = vec![b' '; 2 << 20];
     for _ in 0..33 {
-        let request = http::Request::post("/api/v1/namespaces/default/configmaps").body(body.clone()).unwrap();
+        let request = http::Request::put("/api/v1/namespaces/default/configmaps/one").body(body.clone()).unwrap();
         fake.client().request_text(request).await.unwrap_err();
     }
     let actions = fake.actions();

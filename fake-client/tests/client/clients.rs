@@ -19,7 +19,8 @@ async fn typed_dynamic_metadata_and_raw_clients_share_one_state() {
     let (fake, maps) = world();
     write(&maps, "one", "2").await.unwrap();
 
-    let dynamic = Api::<DynamicObject>::namespaced_with(fake.client(), "default", &ApiResource::erase::<ConfigMap>(&()));
+    let dynamic =
+        Api::<DynamicObject>::namespaced_with(fake.client(), "default", &ApiResource::erase::<ConfigMap>(&()));
     assert_eq!(dynamic.get("one").await.unwrap().data["data"]["key"], "2");
     let metadata = Api::<PartialObjectMeta<ConfigMap>>::default_namespaced(fake.client());
     assert_eq!(metadata.get("one").await.unwrap().metadata, fake.get::<ConfigMap>("one").metadata);
@@ -75,7 +76,8 @@ async fn kube_s_controller_runs_on_many_threads_in_real_time() {
 
     let (fake, maps) = world();
     let secrets = Arc::new(Api::default_namespaced(fake.client()));
-    let controller = Controller::new(maps, watcher::Config::default()).run(mirror, |_, _, _| Action::await_change(), secrets);
+    let controller =
+        Controller::new(maps, watcher::Config::default()).run(mirror, |_, _, _| Action::await_change(), secrets);
     let _running = fake.spawn(controller.for_each(|_| async {}));
     for value in ["2", "3"] {
         fake.edit("one", set(value));

@@ -7,6 +7,8 @@ mod listers;
 mod reactors;
 mod samples;
 mod seeding;
+#[cfg(feature = "tls")]
+mod serving;
 mod snapshots;
 mod tracker;
 mod waits;

@@ -116,7 +116,13 @@ async fn a_delay_keeps_one_request_waiting_and_no_other() {
 async fn a_held_request_is_released_failed_or_freed_by_removing_the_gate() {
     let (fake, maps) = world();
     let gate = fake.on(patch::<ConfigMap>()).hold();
-    let writer = fake.spawn(async move { [code(write(&maps, "one", "a").await), code(write(&maps, "one", "b").await), code(write(&maps, "one", "c").await)] });
+    let writer = fake.spawn(async move {
+        [
+            code(write(&maps, "one", "a").await),
+            code(write(&maps, "one", "b").await),
+            code(write(&maps, "one", "c").await),
+        ]
+    });
 
     let held = gate.arrived().await;
     assert_eq!(held.body::<Value>(), json!({"data": {"key": "a"}}));
@@ -134,7 +140,10 @@ async fn a_request_that_is_cancelled_while_held_never_takes_effect() {
     let (fake, maps) = world();
     let gate = fake.on(patch::<ConfigMap>()).hold();
     tokio::time::timeout(Duration::from_secs(1), write(&maps, "one", "2")).await.unwrap_err();
-    assert_mentions(&panic_of(gate.arrived()).await, &["arrived() at", "no request reached the reactor", "-> cancelled"]);
+    assert_mentions(
+        &panic_of(gate.arrived()).await,
+        &["arrived() at", "no request reached the reactor", "-> cancelled"],
+    );
     assert_eq!(value_of(&fake.get("one")), "1");
 }
 
@@ -166,7 +175,8 @@ async fn an_async_reactor_may_call_the_client() {
 async fn later_reactors_and_the_server_see_an_edit_and_the_log_does_not() {
     let (fake, maps) = world();
     fake.on(create::<ConfigMap>()).edit(set("edited"));
-    fake.on(create::<ConfigMap>()).check(|action| (value_of(&action.body()) == "edited").then_some(()).ok_or(Fault::code(400)));
+    fake.on(create::<ConfigMap>())
+        .check(|action| (value_of(&action.body()) == "edited").then_some(()).ok_or(Fault::code(400)));
     let created = maps.create(&PostParams::default(), &config_map("two", "sent")).await.unwrap();
     assert_eq!(value_of(&created), "edited");
     assert_eq!(value_of(&fake.actions().one(create::<ConfigMap>()).body()), "sent");
@@ -175,10 +185,14 @@ async fn later_reactors_and_the_server_see_an_edit_and_the_log_does_not() {
 #[tokio::test]
 async fn a_rule_can_be_given_as_json_and_a_bad_one_is_refused() {
     let (fake, maps) = world();
-    let rule = |reaction| serde_json::from_value(json!({"match": {"verbs": ["get"], "name": "one"}, "skip": 1, "do": reaction}));
+    let rule = |reaction| {
+        serde_json::from_value(json!({"match": {"verbs": ["get"], "name": "one"}, "skip": 1, "do": reaction}))
+    };
     fake.cluster().control().add_reactor(rule(json!({"fail": {"code": 429, "retryAfterSeconds": 2}})).unwrap());
     assert_eq!([code(maps.get("one").await), code(maps.get("one").await)], [200, 429]);
-    for bad in [json!({"fail": {"code": 200}}), json!({"fail": {"code": 500, "mesage": ""}}), json!({"delayMillis": -1})] {
+    for bad in
+        [json!({"fail": {"code": 200}}), json!({"fail": {"code": 500, "mesage": ""}}), json!({"delayMillis": -1})]
+    {
         assert!(rule(bad.clone()).is_err(), "{bad}");
     }
 }

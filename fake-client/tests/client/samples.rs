@@ -2,10 +2,16 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
-use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use futures::FutureExt;
-use kube::{Api, Resource, api::{Patch, PatchParams}};
-use kubefake::{Fake, informer::{key_of, split_key}};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::{
+    Api, Resource,
+    api::{Patch, PatchParams},
+};
+use kubefake::{
+    Fake,
+    informer::{key_of, split_key},
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -66,7 +72,11 @@ pub fn code<T>(result: kube::Result<T>) -> u16 {
 /// The message of the panic that `failing` must end in.
 pub async fn panic_of<T>(failing: impl Future<Output = T>) -> String {
     let panic = AssertUnwindSafe(failing).catch_unwind().await.err().expect("it should have panicked");
-    panic.downcast_ref::<String>().cloned().or_else(|| panic.downcast_ref::<&str>().map(|text| text.to_string())).unwrap()
+    panic
+        .downcast_ref::<String>()
+        .cloned()
+        .or_else(|| panic.downcast_ref::<&str>().map(|text| text.to_string()))
+        .unwrap()
 }
 
 #[track_caller]

@@ -69,7 +69,8 @@ fn the_same_calls_give_the_same_uids_unless_the_seed_differs() {
 
 #[test]
 fn versions_of_one_kind_are_served_together() {
-    let fake = Fake::builder().object(Widget::new("w", WidgetSpec { size: 3 })).crd::<Widget>().crd::<NewWidget>().build();
+    let fake =
+        Fake::builder().object(Widget::new("w", WidgetSpec { size: 3 })).crd::<Widget>().crd::<NewWidget>().build();
     assert_eq!(fake.get::<NewWidget>("w").spec.size, 3);
 }
 
@@ -88,7 +89,9 @@ async fn a_kind_that_was_never_registered_says_how_to_register_it() {
     let fake = Fake::new();
     let widget = Widget::new("w", WidgetSpec { size: 3 });
     let refusal = Api::default_namespaced(fake.client()).create(&PostParams::default(), &widget).await.unwrap_err();
-    for message in [refusal.to_string(), fake.actions().to_string(), panic_of(async { fake.try_get::<Widget>("w") }).await] {
+    for message in
+        [refusal.to_string(), fake.actions().to_string(), panic_of(async { fake.try_get::<Widget>("w") }).await]
+    {
         assert_mentions(&message, &["widgets of tools.k8s.io/v1 is not registered", ".crd::<K>()", ".register::<K>()"]);
     }
 }

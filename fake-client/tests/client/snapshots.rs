@@ -55,7 +55,11 @@ async fn a_diff_names_what_was_added_changed_and_removed() {
     let diff = BASE.diff(&fake);
     diff.assert_only([added::<Pod>("web"), changed::<ConfigMap>("one"), removed::<ConfigMap>("default/two")]);
     let failure = panic_of(async { diff.assert_only([changed::<Pod>("web")]) }).await;
-    assert_mentions(&failure, &["missing: changed Pod default/web", "unexpected: added Pod default/web\n  + apiVersion: v1"]);
-    let expected = "changed ConfigMap default/one\n  - data.key: \"1\"\n  + data.key: \"11\"\nremoved ConfigMap default/two\n";
+    assert_mentions(
+        &failure,
+        &["missing: changed Pod default/web", "unexpected: added Pod default/web\n  + apiVersion: v1"],
+    );
+    let expected =
+        "changed ConfigMap default/one\n  - data.key: \"1\"\n  + data.key: \"11\"\nremoved ConfigMap default/two\n";
     assert_eq!(diff.ignoring::<Pod>().to_string(), expected);
 }

@@ -52,8 +52,14 @@ async fn its_failures_say_what_is_wrong() {
         (&|| drop(fake.get::<ConfigMap>("other/one")), "there is no ConfigMap other/one, only default/one"),
         (&|| drop(fake.get::<Namespace>("default/default")), "Namespace is cluster-scoped"),
         (&|| drop(fake.patch::<ConfigMap>("one", json!({"date": {}}))), r#"unknown field "date""#),
-        (&|| drop(fake.create(&config_map("one", ""))), "cannot create ConfigMap default/one: configmaps \"one\" already"),
-        (&|| fake.assert_absent::<ConfigMap>("one"), "ConfigMap default/one should be absent, but it is:\napiVersion: v1"),
+        (
+            &|| drop(fake.create(&config_map("one", ""))),
+            "cannot create ConfigMap default/one: configmaps \"one\" already",
+        ),
+        (
+            &|| fake.assert_absent::<ConfigMap>("one"),
+            "ConfigMap default/one should be absent, but it is:\napiVersion: v1",
+        ),
     ];
     for (failing, expected) in cases {
         assert_mentions(&panic_of(async { failing() }).await, &[expected]);

@@ -29,7 +29,8 @@ async fn settle_finishes_what_is_due_and_advance_runs_each_timer_in_turn() {
 #[tokio::test]
 async fn advance_moves_timestamps_whether_or_not_time_is_paused() {
     let fake = Fake::builder().epoch("2030-01-01T00:00:00Z".parse().unwrap()).build();
-    let created_at = |name| format!("{:.13}", fake.create(&config_map(name, "")).creation_timestamp().unwrap().0.to_string());
+    let created_at =
+        |name| format!("{:.13}", fake.create(&config_map(name, "")).creation_timestamp().unwrap().0.to_string());
     fake.advance(60 * MINUTE).await;
     assert_eq!(created_at("running"), "2030-01-01T01");
     tokio::time::pause();
@@ -59,8 +60,14 @@ async fn a_wait_that_times_out_shows_its_line_the_object_and_the_recent_actions(
     write(&maps, "one", "stuck").await.unwrap();
     let (wait, line) = (fake.wait_for::<ConfigMap>("one", |_| false), line!());
     let place = format!("waits.rs:{line}:");
-    assert_mentions(&panic_of(wait).await, &[&place, "gave up after 900s", "key: stuck", "op patch configmaps default/one"]);
-    assert_mentions(&panic_of(fake.wait_for::<ConfigMap>("won", |_| true)).await, &["there is no ConfigMap default/won, only"]);
+    assert_mentions(
+        &panic_of(wait).await,
+        &[&place, "gave up after 900s", "key: stuck", "op patch configmaps default/one"],
+    );
+    assert_mentions(
+        &panic_of(fake.wait_for::<ConfigMap>("won", |_| true)).await,
+        &["there is no ConfigMap default/won, only"],
+    );
 }
 
 #[tokio::test(start_paused = true)]
