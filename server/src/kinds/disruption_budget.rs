@@ -8,6 +8,7 @@ use crate::{
 
 pub(super) const RULES: Rules = Rules {
     name: names::path_segment,
+    qualified_finalizers: false,
     update_needs_version: true,
     generation: Generation::Tracks(&["spec"]),
     validate,

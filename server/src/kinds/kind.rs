@@ -9,6 +9,7 @@ use crate::{
     schema::Form,
     selector::Selectable,
     store::Stored,
+    validation::changes::are_alike,
 };
 
 /// What the verbs know of the resource that a request names. It derefs to what discovery says of it.
@@ -84,7 +85,7 @@ impl Kind {
     pub fn raise_generation(&self, new: &mut Value, old: &Value) {
         let has_changed = match self.rules.generation {
             Generation::None => false,
-            Generation::Tracks(paths) => paths.iter().any(|path| new.at(path) != old.at(path)),
+            Generation::Tracks(paths) => paths.iter().any(|path| !are_alike(old.at(path), new.at(path))),
             Generation::Content => new.map().join(old.map()).any(|(key, new, old)| key != "metadata" && new != old),
         };
         if has_changed {

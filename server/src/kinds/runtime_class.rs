@@ -4,6 +4,7 @@ use super::{Cell, Column, Rules};
 use crate::validation::{Field, labels, names, resources, scheduling};
 
 pub(super) const RULES: Rules = Rules {
+    qualified_finalizers: false,
     creates_on_update: true,
     update_needs_version: true,
     validate,

@@ -1,53 +1,88 @@
-//! What an update changes. A quantity in another notation is no change, and nor is an empty list for none.
+//! What an update changes.
 
-use std::fmt::Write;
+use similar::TextDiff;
 
-use super::Field;
-use crate::{Value, quantity::Quantity, value::NULL};
+use super::{Field, internal};
+use crate::{Value, quantity::Quantity, schema::ANY, value::NULL};
 
 /// The fields at or under which every string is a quantity.
 const QUANTITIES: &[&str] = &["divisor", "limits", "overhead", "requests", "sizeLimit"];
+/// Finding a diff can take quadratic time, so a fault about a longer text goes without.
+const MAX_DIFF_LINES: usize = 4000;
 
-/// Each changed path with its old and new value, as the hunks of a diff. It is empty if nothing changed.
-pub(crate) fn between(old: &Value, new: &Value) -> String {
-    let mut hunks = String::new();
-    compare(old, new, "", false, &mut hunks);
-    hunks
+/// Whether two parts of built-in objects mean the same. A quantity's notation does not count, nor does an empty list.
+pub(crate) fn are_alike(old: &Value, new: &Value) -> bool {
+    are_alike_as(old, new, false)
 }
 
-fn compare(old: &Value, new: &Value, path: &str, are_quantities: bool, hunks: &mut String) {
+fn are_alike_as(old: &Value, new: &Value, are_quantities: bool) -> bool {
     match (old, new) {
-        _ if old == new => {}
         (Value::Map(old), Value::Map(new)) => {
-            for (key, old, new) in old.join(new) {
-                let are_quantities = are_quantities || QUANTITIES.contains(&key.as_str());
-                compare(old.unwrap_or(&NULL), new.unwrap_or(&NULL), &format!("{path}.{key}"), are_quantities, hunks);
-            }
+            old.is_shared_with(new)
+                || old.join(new).all(|(key, old, new)| {
+                    let are_quantities = are_quantities || QUANTITIES.contains(&key.as_str());
+                    are_alike_as(old.unwrap_or(&NULL), new.unwrap_or(&NULL), are_quantities)
+                })
         }
-        (Value::List(old), Value::List(new)) if old.len() == new.len() => {
-            for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                compare(old, new, &format!("{path}[{index}]"), are_quantities, hunks);
-            }
+        (Value::List(_), Value::List(_) | Value::Null) | (Value::Null, Value::List(_)) => {
+            let (old, new) = (old.items(), new.items());
+            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| are_alike_as(old, new, are_quantities))
         }
-        (Value::List(items), Value::Null) | (Value::Null, Value::List(items)) if items.is_empty() => {}
-        (Value::String(_), Value::String(_)) if are_quantities && Quantity::of(old) == Quantity::of(new) => {}
-        _ => _ = write!(hunks, "\n@@ {path} @@\n-{old}\n+{new}"),
+        _ => {
+            old == new
+                || (are_quantities && old.str().parse::<Quantity>().is_ok_and(|old| new.str().parse() == Ok(old)))
+        }
     }
 }
 
 /// A value without some paths.
 pub(crate) fn without(value: &Value, paths: &[&str]) -> Value {
-    let mut rest = value.clone();
-    for path in paths.iter().filter(|path| value.at(path).is_set()) {
-        rest.remove(path);
+    reverted(value, &NULL, paths)
+}
+
+/// A value with some paths as they were before, so that only the other changes remain.
+pub(crate) fn reverted(new: &Value, old: &Value, paths: &[&str]) -> Value {
+    let mut rest = new.clone();
+    for path in paths.iter().filter(|path| new.at(path) != old.at(path)) {
+        rest.copy_from(old, path);
     }
     rest
 }
 
 impl Field<'_> {
-    /// Forbids whatever tells two values apart, and shows what that is.
+    /// Forbids whatever tells two values of this field's type, or of its items' type, apart. It shows their diff.
     pub fn forbid_changes(self, old: &Value, new: &Value, detail: &str) {
-        let hunks = between(old, new);
-        self.forbidden_if(!hunks.is_empty(), format_args!("{detail}{hunks}"));
+        if are_alike(old, new) {
+            return;
+        }
+        let schema = self.declaration().map_or(&ANY, |(schema, _)| schema.items().unwrap_or(schema));
+        let [old, new] = [old, new].map(|value| indented(&internal::marshal(value, schema)));
+        match old.lines().count().max(new.lines().count()) {
+            ..=MAX_DIFF_LINES => {
+                self.forbidden(format_args!("{detail}\n{}", TextDiff::from_lines(&old, &new).unified_diff()))
+            }
+            _ => self.forbidden(detail),
+        }
     }
+}
+
+/// Compact JSON with a line for each member, a space deeper at each level.
+fn indented(json: &str) -> String {
+    let (mut text, mut depth) = (String::new(), 0);
+    let (mut is_quoted, mut is_escaped, mut previous) = (false, false, ' ');
+    for sign in json.chars() {
+        let (has_opened, closes) = (matches!(previous, '{' | '['), matches!(sign, '}' | ']'));
+        if !is_quoted {
+            depth = depth + usize::from(has_opened) - usize::from(closes);
+            match previous {
+                ':' => text.push(' '),
+                _ if previous == ',' || has_opened != closes => text.extend(["\n", &" ".repeat(depth)]),
+                _ => {}
+            }
+        }
+        text.push(sign);
+        is_quoted ^= sign == '"' && !is_escaped;
+        (is_escaped, previous) = (sign == '\\' && !is_escaped, sign);
+    }
+    text + "\n"
 }

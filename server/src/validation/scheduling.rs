@@ -50,8 +50,9 @@ pub(crate) fn toleration(toleration: Field<'_>) {
     let (operator, effect) = (toleration.at("operator"), toleration.at("effect"));
     let value = operator.holding(toleration.value().get("value"));
     toleration.with("key", |key| key.must_be(names::qualified_name));
-    operator.invalid_if(
+    operator.invalid_as_if(
         toleration.get("key").is_null() && operator.str() != "Exists",
+        format_args!("{:?}", operator.str()),
         "operator must be Exists when `key` is empty, which means \"match all values and all keys\"",
     );
     effect.invalid_if(

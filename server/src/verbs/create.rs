@@ -28,7 +28,10 @@ pub(super) async fn create(call: &Call<'_>) -> Result<Reply> {
 async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
     let mut object = decode::object(call, form)?;
     decode::place_in_namespace(call, &mut object)?;
-    clear_server_fields(&mut object);
+    // What is posted to a subresource can name its object's UID as a precondition.
+    if call.request.subresource.is_empty() {
+        clear_server_fields(&mut object);
+    }
     decode::drop_repeated_owners(call, &mut object);
     call.as_writer(form, |writer| ownership::record_update(writer, form.empty(), &mut object));
     admission::mutate(&Attempt::new(call, Operation::Create, form, &Value::Null), &mut object).await?;

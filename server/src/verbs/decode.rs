@@ -97,7 +97,9 @@ pub(super) fn check_type(object: &Value, form: &Form) -> Result<()> {
         };
     }
     let (kind, api_version) = (sent("kind").unwrap_or(&form.kind), sent("apiVersion").unwrap_or(&form.api_version));
-    if kind == form.kind && api_version == form.api_version {
+    // client-go's `Evict` still sends this version, which the real server reads though it no longer serves it.
+    let is_old_eviction = (kind, api_version) == ("Eviction", "policy/v1beta1");
+    if kind == form.kind && (api_version == form.api_version || is_old_eviction) {
         return Ok(());
     }
     let why = if catalog::kind_schema(api_version, kind).is_none() {

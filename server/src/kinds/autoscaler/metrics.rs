@@ -15,14 +15,18 @@ pub(super) const SOURCES: [(&str, &str); 5] = [
     ("ContainerResource", "containerResource"),
 ];
 
+const TYPES: &[&str] = &["ContainerResource", "External", "Object", "Pods", "Resource"];
+
 pub(super) fn validate(metric: Field<'_>) {
     let sort = metric.at("type");
     sort.needed("must specify a metric source type");
-    sort.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]);
+    sort.one_of(TYPES);
     let given: Vec<_> = SOURCES.into_iter().filter(|(_, field)| metric.get(field).is_set()).collect();
     if let Some((_, field)) = given.first() {
         source(metric.at(field), field);
     }
+    // The real server reports an unknown type twice.
+    sort.one_of(TYPES);
     for (name, field) in SOURCES {
         let (is_named, source) = (name == sort.str(), metric.at(field));
         source.missing_if(is_named && source.is_null(), "must populate information for the given metric source");

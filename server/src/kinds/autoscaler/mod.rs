@@ -26,7 +26,11 @@ pub(super) const V2: Rules = Rules {
 };
 
 pub(super) const V1: Rules = Rules {
-    defaults: |scaler| _ = scaler.or_set("spec.minReplicas", 1),
+    // The way there and back adds the stored version's defaults, and the annotations that mirror the fields.
+    defaults: |scaler| {
+        to_storage(scaler);
+        v1::from_v2(scaler);
+    },
     prepare: |_, _, _| Ok(()),
     validate: |scaler| validate(scaler.holding(&as_v2(&scaler))),
     columns: &columns(|scaler, _| metrics::targets(&as_v2(scaler)).into()),

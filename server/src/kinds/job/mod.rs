@@ -79,10 +79,13 @@ fn own_labels(job: &Value) -> Map {
 fn prepare(job: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
     if old.is_null() && !job.at("spec.manualSelector").is_true() {
         // Labels that defaulted to the template's are that very map, as in the real server, and grow with it.
-        let has_no_own_labels = job.at("metadata.labels").is_null()
-            || job.at("metadata.labels").map().is_shared_with(job.at(TEMPLATE_LABELS).map());
+        // Where there are none, a name that is too long for a label is blamed in the template alone.
+        let follow_template = match job.at("metadata.labels") {
+            Value::Null => names::label_value(job.name()).is_empty(),
+            labels => labels.map().is_shared_with(job.at(TEMPLATE_LABELS).map()),
+        };
         let labels: Map = own_labels(job).iter().chain(job.at(TEMPLATE_LABELS).map()).cloned().collect();
-        if has_no_own_labels {
+        if follow_template {
             job.set("metadata.labels", labels.clone());
         }
         job.set(TEMPLATE_LABELS, labels);
@@ -187,7 +190,10 @@ fn indexed(spec: Field<'_>) {
 
 pub(super) fn warn_of_size(spec: Field<'_>) {
     spec.warn_if(
-        is_indexed(&spec) && spec.get("completions").int() > MANY && spec.get("parallelism").int() > FEW,
+        (!spec.is_update() || spec.is_changed())
+            && is_indexed(&spec)
+            && spec.get("completions").int() > MANY
+            && spec.get("parallelism").int() > FEW,
         "In Indexed Jobs with a number of completions higher than 10^5 and a parallelism higher than 10^4, Kubernetes \
          might not be able to track completedIndexes when a big number of indexes fail",
     );
@@ -209,18 +215,12 @@ fn validate_update(spec: Field<'_>) {
     }
     let (template, old) = (spec.at("template"), spec.root().old());
     let is_waiting = old.at("spec.suspend").is_true() && old.at("status.startTime").is_null();
-    let fixed_part = |template: &Value| if is_waiting { without_placement(template) } else { template.clone() };
-    template.invalid_if(
-        !changes::between(&fixed_part(template.old()), &fixed_part(&template)).is_empty(),
-        "field is immutable",
-    );
-}
-
-/// A template without what a queue may still change before a suspended Job first runs.
-fn without_placement(template: &Value) -> Value {
-    let open =
-        ["metadata.labels", "metadata.annotations", "spec.nodeSelector", "spec.tolerations", "spec.schedulingGates"];
-    let mut rest = changes::without(template, &open);
-    rest.set("spec", pod::without_node_affinity(rest.get("spec")));
-    rest
+    let mut rest = template.value().clone();
+    // A queue may still say where a suspended Job's Pods go before it first runs.
+    if is_waiting {
+        let open = ["metadata.labels", "metadata.annotations", "spec.tolerations", "spec.schedulingGates"];
+        rest = changes::reverted(&rest, template.old(), &open);
+        rest.set("spec", pod::placed_as_before(rest.get("spec"), template.old().get("spec")));
+    }
+    template.invalid_if(!changes::are_alike(template.old(), &rest), "field is immutable");
 }

@@ -123,7 +123,8 @@ fn index_lists(status: Field<'_>, spec: &Value) {
             .map_err(|fault| list.invalid_if(is_news(list), format_args!("error parsing {name}: {fault}")))
             .unwrap_or_default()
     };
-    if let Some(index) = indexes::first_shared(&read(completed, "completedIndexes"), &read(failed, "failedIndexes")) {
+    let completed_ranges = read(completed, "completedIndexes");
+    if !is_unwanted && let Some(index) = indexes::first_shared(&completed_ranges, &read(failed, "failedIndexes")) {
         let detail = format_args!("failedIndexes and completedIndexes overlap at index: {index}");
         failed.invalid_if(is_news(completed) || is_news(failed), detail);
     }

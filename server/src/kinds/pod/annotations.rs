@@ -9,7 +9,7 @@ use crate::{
     kinds::volume::relative_path,
     validation::{Field, scheduling},
     value,
-    value::NULL,
+    verbs::Call,
 };
 
 pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
@@ -19,6 +19,8 @@ const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 /// These two end in a container's name.
 const SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+const APP_ARMOR_FIELD: &str = "securityContext.appArmorProfile";
+const APP_ARMOR_ADVICE: &str = "deprecated since v1.30; use the \"appArmorProfile\" field instead";
 
 /// The profile that an annotation's text stands for, or null.
 fn profile(text: &str) -> Value {
@@ -30,14 +32,17 @@ fn profile(text: &str) -> Value {
     }
 }
 
+fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
+    CONTAINER_LISTS.iter().flat_map(|list| spec.get(list).items())
+}
+
 fn for_container<'a>(annotations: &'a Value, prefix: &str, container: &Value) -> &'a Value {
     annotations.get(&format!("{prefix}{}", container.get("name").str()))
 }
 
 /// Gives a new Pod's containers the AppArmor profiles that only annotations name.
-pub(super) fn copy_app_armor_to_fields(pod: &mut Value) {
-    const PATH: &str = "securityContext.appArmorProfile";
-    let (annotations, of_pod) = (pod.at("metadata.annotations").clone(), pod.get("spec").at(PATH).clone());
+pub(super) fn copy_app_armor_to_fields(pod: &mut Value, call: &Call<'_>) {
+    let (annotations, of_pod) = (pod.at("metadata.annotations").clone(), pod.get("spec").at(APP_ARMOR_FIELD).clone());
     if !annotations.map().keys().any(|key| key.starts_with(APP_ARMOR)) || pod.at("spec.os.name") == "windows" {
         return;
     }
@@ -46,16 +51,19 @@ pub(super) fn copy_app_armor_to_fields(pod: &mut Value) {
             let named = profile(for_container(&annotations, APP_ARMOR, container).str());
             let is_usable =
                 named.get("localhostProfile").as_str().is_none_or(|name| !name.is_empty() && name.trim() == name);
-            if is_usable && named != of_pod {
-                container.or_set(PATH, named);
+            if named.is_set() && is_usable && named != of_pod && container.at(APP_ARMOR_FIELD).is_null() {
+                call.warn(format!(
+                    "metadata.annotations[{APP_ARMOR}{}]: {APP_ARMOR_ADVICE}",
+                    container.get("name").str()
+                ));
+                container.set(APP_ARMOR_FIELD, named);
             }
         }
     }
 }
 
 pub(super) fn validate(annotations: Field<'_>, spec: &Value) {
-    let containers = CONTAINER_LISTS.iter().flat_map(|list| spec.get(list).items());
-    let names: BTreeSet<&str> = containers.map(|container| container.get("name").str()).collect();
+    let names: BTreeSet<&str> = containers(spec).map(|container| container.get("name").str()).collect();
     for (key, text) in annotations.entries() {
         match key.as_str() {
             MIRROR if spec.get("nodeName").is_null() => {
@@ -105,8 +113,8 @@ pub(super) fn agree_with_fields(pod: Field<'_>) {
             for_container(annotations, SECCOMP, &container),
             container.at("securityContext.seccompProfile"),
         );
-        let own = container.at("securityContext.appArmorProfile");
-        let effective = own.present().unwrap_or(own.holding(spec.value().at("securityContext.appArmorProfile")));
+        let own = container.at(APP_ARMOR_FIELD);
+        let effective = own.present().unwrap_or(own.holding(spec.value().at(APP_ARMOR_FIELD)));
         if spec.value().at("os.name") != "windows" {
             agree("apparmor", for_container(annotations, APP_ARMOR, &container), effective);
         }
@@ -133,16 +141,16 @@ pub(super) fn validate_update(pod: Field<'_>) {
             _ if key.starts_with(APP_ARMOR) => "AppArmor annotations",
             _ => continue,
         };
-        let verb = if old.unwrap_or(&NULL).is_set() { "remove or update" } else { "add" };
+        let verb = if old.is_some() { "remove or update" } else { "add" };
         annotations.key(key).forbidden(format_args!("may not {verb} {noun}"));
     }
 }
 
-pub(super) fn warn(annotations: Field<'_>, spec: &Value, is_pod: bool) {
+pub(super) fn warn(annotations: Field<'_>, spec: &Value) {
     let is_dead = |text: Field<'_>, since, field| {
         text.warn(format_args!("non-functional in {since}+; use the \"{field}\" field instead"))
     };
-    let containers = || CONTAINER_LISTS.iter().flat_map(|list| spec.get(list).items());
+
     for (key, text) in annotations.entries() {
         match key.as_str() {
             "scheduler.alpha.kubernetes.io/critical-pod" => is_dead(text, "v1.16", "priorityClassName"),
@@ -158,14 +166,13 @@ pub(super) fn warn(annotations: Field<'_>, spec: &Value, is_pod: bool) {
     if !annotations.map().keys().any(|key| key.starts_with("container.")) {
         return;
     }
-    for container in containers() {
+    for container in containers(spec) {
         let about = |prefix: &str| annotations.key(&format!("{prefix}{}", container.get("name").str())).present();
         if let Some(text) = about(SECCOMP).filter(|_| container.at("securityContext.seccompProfile").is_null()) {
             is_dead(text, "v1.27", "seccompProfile");
         }
-        if let Some(text) = about(APP_ARMOR) {
-            let repeats_the_pods = is_pod && profile(text.str()) == *spec.at("securityContext.appArmorProfile");
-            text.warn_if(!repeats_the_pods, "deprecated since v1.30; use the \"appArmorProfile\" field instead");
+        if [container, spec].iter().all(|holder| holder.at(APP_ARMOR_FIELD).is_null()) {
+            about(APP_ARMOR).map(|text| text.warn(APP_ARMOR_ADVICE));
         }
     }
 }

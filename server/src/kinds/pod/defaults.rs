@@ -83,7 +83,9 @@ fn is_repository(name: &str) -> bool {
     let is_separator = |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|byte| byte == b'-');
     let is_component =
         |part: &str| part.starts_with(is_plain) && part.ends_with(is_plain) && part.split(is_plain).all(is_separator);
+    let port = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or("", |(_, port)| port);
     host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte))
+        && port.bytes().all(|byte| byte.is_ascii_digit())
         && path.len() <= 255
         && path.split('/').all(is_component)
         && !is_hex(name, 64)

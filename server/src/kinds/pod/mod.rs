@@ -20,7 +20,7 @@ pub(super) use environment::{downward_field, downward_resource};
 use resources::qos_class;
 pub(crate) use resources::total;
 pub(crate) use status::{is_finished, is_ready};
-pub(super) use update::without_node_affinity;
+pub(super) use update::placed_as_before;
 
 use super::{Deletion, Generation, Part, Rules};
 use crate::{
@@ -97,7 +97,7 @@ fn prepare(pod: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
             pod.set_condition(gated, &call.now());
         }
         placement::expand_label_keys(pod);
-        annotations::copy_app_armor_to_fields(pod);
+        annotations::copy_app_armor_to_fields(pod, call);
     }
     Ok(())
 }
@@ -114,7 +114,7 @@ fn validate(pod: Field<'_>) {
     }
     annotations::agree_with_fields(pod);
     warn_of_name(pod, "the Pod's hostname");
-    warnings::warn(pod, true);
+    warnings::warn(pod);
 }
 
 /// What holds after any write to the spec.
@@ -122,10 +122,7 @@ fn validate_content(pod: Field<'_>) {
     let spec = pod.at("spec");
     pod.with("metadata.annotations", |given| annotations::validate(given, &spec));
     spec::validate(spec, Some(pod.name()));
-    each_container(spec, |container| {
-        let image = container.at("image");
-        image.invalid_if(image.str().trim() != image.str(), "must not have leading or trailing whitespace");
-    });
+    each_container(spec, tidy_image);
     if spec.get("serviceAccountName").is_null() {
         spec.with_each("volumes", |volume| {
             volume.with_each("projected.sources", |source| {
@@ -133,6 +130,12 @@ fn validate_content(pod: Field<'_>) {
             })
         });
     }
+}
+
+/// A template's image may be padded, to be filled in by admission, but a Pod's may not.
+fn tidy_image(container: Field<'_>) {
+    let image = container.at("image");
+    image.invalid_if(image.str().trim() != image.str(), "must not have leading or trailing whitespace");
 }
 
 /// Warns of a name that is no DNS label, though it ends up in `used_in`.

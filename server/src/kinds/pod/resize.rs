@@ -10,8 +10,13 @@ use crate::{
 };
 
 const LISTS: [&str; 2] = ["containers", "initContainers"];
-const RESIZABLE: &[&str] =
-    &["resources.limits.cpu", "resources.limits.memory", "resources.requests.cpu", "resources.requests.memory"];
+const RESIZABLE: &[&str] = &[
+    "resources.claims",
+    "resources.limits.cpu",
+    "resources.limits.memory",
+    "resources.requests.cpu",
+    "resources.requests.memory",
+];
 
 pub(super) const PART: Part = Part {
     name: "resize",
@@ -74,7 +79,7 @@ fn containers(spec: Field<'_>, list: &'static str) {
         if container.get("name") != old.get("name") {
             container.at("name").forbidden(format_args!("{list} may not be renamed or reordered on resize"));
         } else if list == "initContainers" && !is_sidecar(old) {
-            let is_changed = !changes::between(old.get("resources"), container.get("resources")).is_empty();
+            let is_changed = !changes::are_alike(old, &container);
             spec.forbidden_if(is_changed, "resources for non-sidecar init containers are immutable");
         } else {
             for side in ["requests", "limits"] {
@@ -82,7 +87,7 @@ fn containers(spec: Field<'_>, list: &'static str) {
                 let is_lost = old.get("resources").get(side).map().keys().any(|name| amounts.get(name).is_null());
                 amounts.forbidden_if(is_lost, format_args!("resource {side} cannot be removed"));
             }
-            let is_changed = !changes::between(&fixed_part(old), &fixed_part(&container)).is_empty();
+            let is_changed = !changes::are_alike(&fixed_part(old), &fixed_part(&container));
             let whose = if list == "containers" { "" } else { " for sidecar containers" };
             spec.forbidden_if(is_changed, format_args!("only cpu and memory resources{whose} are mutable"));
         }

@@ -120,7 +120,7 @@ fn used_claims(claims: Field<'_>, known: &BTreeSet<&str>) {
         } else if !requests.insert(request) {
             claim.duplicate_as(quote(&format!("{name}/{request}")));
         }
-        claim.with("request", |request| claim.holding(request.value()).must_be(names::dns_label));
+        claim.with("request", |request| request.must_be(names::dns_label));
         if !known.contains(name) {
             let choices = if known.is_empty() { " which is empty".into() } else { format!(": {}", sample(known)) };
             let detail = format_args!("must be one of the names in pod.spec.resourceClaims{choices}");

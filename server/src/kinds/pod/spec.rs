@@ -23,7 +23,9 @@ pub(super) fn drop_gated(spec: &mut Value, call: &Call<'_>) {
     let images = drop_gated_volumes(spec, call);
     for list in CONTAINER_LISTS {
         for container in spec.items_mut(list) {
-            container.remove("lifecycle.stopSignal");
+            if container.remove("lifecycle.stopSignal").is_set() && container.get("lifecycle").is_empty() {
+                container.remove("lifecycle");
+            }
             container.remove("restartPolicyRules");
             if environment::has_sources(container) {
                 gates::drop_disabled(container, call, &["env.*.valueFrom.fileKeyRef"]);

@@ -73,8 +73,7 @@ pub(super) fn validate(pod: Field<'_>) {
         status.with(list, |statuses| stay_terminated(statuses, list, spec));
         status.with_each(list, |container| {
             container.with("user.linux", |user| {
-                user.with("uid", |uid| uid.between(0, u32::MAX.into()));
-                user.with("gid", security::id).with_each("supplementalGroups", security::id)
+                user.with("uid", security::id).with("gid", security::id).with_each("supplementalGroups", security::id)
             })
         });
     }

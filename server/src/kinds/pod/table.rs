@@ -89,13 +89,13 @@ impl<'a> Summary<'a> {
             status.get("reason").as_str().unwrap_or(status.get("phase").str())
         };
         let reason = self.main.iter().find_map(trouble).or(self.initializing).unwrap_or(overall.into());
-        let failed = self.main.iter().find(|status| status.at("state.terminated.exitCode").int() != 0);
+
         let is_partly_up = self.main.iter().any(is_serving);
         match reason.as_str() {
             _ if pod.is_terminating() && status.get("reason") == "NodeLost" => "Unknown".into(),
             _ if pod.is_terminating() && !is_finished(pod) => "Terminating".into(),
             "Completed" if is_partly_up && is_ready(pod) => "Running".into(),
-            "Completed" if failed.is_some() => failed.and_then(trouble).unwrap_or(reason),
+
             "Completed" if is_partly_up => "NotReady".into(),
             _ => reason,
         }

@@ -53,7 +53,7 @@ pub(in crate::kinds) fn validate(template: Field<'_>) {
 /// Warns of the template at a path, when the object is made and whenever its generation rises.
 pub(in crate::kinds) fn warn(object: Field<'_>, path: &'static str) {
     if !object.is_update() || object.at("metadata.generation").is_changed() {
-        object.with(path, |template| warnings::warn(template, false));
+        object.with(path, warnings::warn);
     }
 }
 

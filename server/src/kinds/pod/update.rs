@@ -36,6 +36,8 @@ pub(super) fn validate(pod: Field<'_>) {
         if spec.get(list).items().len() != old.get(list).items().len() {
             return spec.at(list).forbidden("pod updates may not add or remove containers");
         }
+        // The real server checks the images once more here.
+        spec.with_each(list, |container| super::tidy_image(container.requires(&["image"])));
     }
     let deadline = spec.at("activeDeadlineSeconds");
     match (deadline.old().as_int(), deadline.as_int()) {
@@ -53,21 +55,26 @@ pub(super) fn validate(pod: Field<'_>) {
     if is_gated {
         only_narrower_placement(spec);
     }
-    spec.forbid_changes(&frozen_part(old, is_gated), &frozen_part(&spec, is_gated), FROZEN);
+    spec.forbid_changes(old, &forbidden_part(&spec, old, is_gated), FROZEN);
 }
 
-fn frozen_part(spec: &Value, is_gated: bool) -> Value {
-    let mut rest = changes::without(spec, &["activeDeadlineSeconds", "schedulingGates", "tolerations"]);
+/// The new spec with every allowed change undone.
+fn forbidden_part(new: &Value, old: &Value, is_gated: bool) -> Value {
+    let mut rest = changes::reverted(new, old, &["activeDeadlineSeconds", "schedulingGates", "tolerations"]);
     for list in ["containers", "initContainers"] {
-        rest.items_mut(list).iter_mut().for_each(|container| _ = container.remove("image"));
+        for (container, old) in rest.items_mut(list).iter_mut().zip(old.get(list).items()) {
+            container.copy_from(old, "image");
+        }
     }
-    if is_gated { without_node_affinity(&changes::without(&rest, &["nodeSelector"])) } else { rest }
+    if is_gated { placed_as_before(&rest, old) } else { rest }
 }
 
-/// A pod spec without its node affinity, and without an `affinity` that held nothing else.
-pub(in crate::kinds) fn without_node_affinity(spec: &Value) -> Value {
-    let rest = changes::without(spec, &["affinity.nodeAffinity"]);
-    if rest.get("affinity").is_empty() { changes::without(&rest, &["affinity"]) } else { rest }
+/// A pod spec with the node selector and the node affinity that it had before.
+pub(in crate::kinds) fn placed_as_before(new: &Value, old: &Value) -> Value {
+    let rest = changes::reverted(new, old, &["nodeSelector", "affinity.nodeAffinity"]);
+    // An `affinity` may come or go with the node affinity that it holds.
+    let has_none = rest.get("affinity").is_empty() && old.get("affinity").is_empty();
+    if has_none { changes::reverted(&rest, old, &["affinity"]) } else { rest }
 }
 
 fn only_more_tolerations(tolerations: Field<'_>) {

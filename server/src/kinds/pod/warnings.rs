@@ -1,6 +1,6 @@
 //! What is valid in a pod spec, but probably not what its author meant.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::{
     annotations, each_container,
@@ -16,10 +16,10 @@ use crate::{
 const MAX_PORT_CLASHES: usize = 16;
 
 /// Takes a Pod or a template.
-pub(super) fn warn(pod: Field<'_>, is_pod: bool) {
+pub(super) fn warn(pod: Field<'_>) {
     let spec = pod.at("spec");
     placement(spec);
-    pod.with("metadata.annotations", |given| annotations::warn(given, &spec, is_pod));
+    pod.with("metadata.annotations", |given| annotations::warn(given, &spec));
     spec.with_each("volumes", volume::warn);
     spec.with_each("dnsConfig.nameservers", network::warn_of_odd_ip);
     spec.with("hostAliases", |aliases| {
@@ -82,17 +82,15 @@ fn null_selector(term: Field<'_>) {
     selector.warn_if(selector.is_null(), "a null labelSelector results in matching no pod");
 }
 
-/// A variable may be set twice if the earlier value has been used by then.
+/// A variable may be set twice if the later value builds on the earlier one.
 fn hidden_variables(variables: Field<'_>) {
-    let mut unused = HashSet::with_capacity(variables.items().len());
-    for (index, variable) in variables.value().items().iter().enumerate() {
+    for variable in variables.repeats("name") {
         let (name, text) = (variable.get("name").str(), variable.get("value").str());
-        let references = || text.split("$(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
-        if !unused.insert(name) && !references().any(|used| used == name) {
-            let detail =
-                format_args!("hides previous definition of {}, which may be dropped when using apply", quote(name));
-            variables.index(index).warn(detail);
-        }
+        let reference = format!("$({name})");
+        variable.warn_if(
+            text == reference || !text.contains(&reference),
+            format_args!("hides previous definition of {}, which may be dropped when using apply", quote(name)),
+        );
     }
 }
 

@@ -104,7 +104,7 @@ fn prepare(claim: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
 }
 
 fn validate(claim: Field<'_>) {
-    validate_spec(claim.at("spec"));
+    claim.at("spec").twice_on_update(validate_spec);
     if claim.is_update() {
         validate_update(claim);
     }
@@ -179,8 +179,8 @@ fn validate_update(claim: Field<'_>) {
     ];
     let open: Vec<&str> = open.iter().filter(|(is_open, _)| *is_open).map(|(_, path)| *path).collect();
     spec.forbid_changes(
-        &changes::without(spec.old(), &open),
-        &changes::without(&spec, &open),
+        spec.old(),
+        &changes::reverted(&spec, spec.old(), &open),
         "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims",
     );
 

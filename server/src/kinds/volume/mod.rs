@@ -50,7 +50,7 @@ pub(super) fn validate_all<'a>(volumes: Field<'a>, pod_name: Option<&str>) -> BT
         if let Some(source) = plugins::the_source(volume, SOURCES) {
             validate_source(volume, source);
         }
-        if let Some(claim) = claim_for(&volume) {
+        if let Some(claim) = claim_for(&volume).filter(|_| !name.is_empty()) {
             for fault in names::dns_subdomain(&claim) {
                 name.invalid(format_args!("PVC name {}: {fault}", quote(&claim)));
             }

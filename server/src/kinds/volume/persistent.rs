@@ -72,8 +72,8 @@ fn time_the_phase(volume: &mut Value, old: &Value, call: &Call<'_>) -> Result<()
     Ok(())
 }
 
-fn validate(volume: Field<'_>) {
-    let (spec, policy) = (volume.at("spec"), volume.at(RECLAIM_POLICY).enumerated());
+fn validate_spec(spec: Field<'_>) {
+    let policy = spec.at("persistentVolumeReclaimPolicy").enumerated();
     spec.at("accessModes").required().map(claim::access_modes);
     capacity(spec.at("capacity"));
     spec.with("nodeAffinity", |affinity| {
@@ -88,6 +88,11 @@ fn validate(volume: Field<'_>) {
         class.needed("an empty string is disallowed").map(|name| name.must_be(names::dns_subdomain));
         spec.at("csi").needed("has to be specified when using volumeAttributesClassName");
     });
+}
+
+fn validate(volume: Field<'_>) {
+    let (spec, policy) = (volume.at("spec"), volume.at(RECLAIM_POLICY));
+    spec.twice_on_update(validate_spec);
     if volume.is_update() {
         validate_update(spec);
     }

@@ -59,6 +59,11 @@ pub(super) fn the_source(volume: Field<'_>, sources: &'static str) -> Option<&'s
     volume.missing_if(first.is_none(), "must specify a volume type");
     for extra in given {
         let blamed = match extra {
+            // The real server lets a PersistentVolume have this one besides another.
+            "flexVolume" if volume.get("name").is_null() => {
+                volume.at(extra).requires(&["driver"]);
+                continue;
+            }
             "cephfs" => "cephFS",
             "downwardAPI" => "downwarAPI",
             _ => extra,
@@ -116,14 +121,17 @@ fn azure_disk(source: Field<'_>) {
 fn csi(source: Field<'_>, is_inline: bool) {
     let driver = source.at("driver").max_bytes(63);
     names::dns_subdomain(&driver.str().to_lowercase()).iter().for_each(|fault| driver.invalid(fault));
-    if !is_inline {
-        source.requires(&["volumeHandle"]);
+    if is_inline {
+        // The real server leaves the reference out of the path of a malformed name.
+        source.with("nodePublishSecretRef", |secret| {
+            source.holding(secret.requires(&["name"]).value()).at("name").may_be(names::dns_subdomain)
+        });
+        return;
     }
+    source.requires(&["volumeHandle"]);
     for secret in source.those_given(CSI_SECRETS) {
         secret.at("name").required_as(names::dns_subdomain);
-        if !is_inline {
-            secret.at("namespace").required_as(names::dns_label);
-        }
+        secret.at("namespace").required_as(names::dns_label);
     }
 }
 
@@ -175,13 +183,15 @@ fn iscsi(volume: Field<'_>, inline_name: Option<&str>) {
     source.at("lun").between(0, 255);
     let uses_chap = source.get("chapAuthDiscovery").is_true() || source.get("chapAuthSession").is_true();
     source.at("secretRef").missing_if(uses_chap && source.get("secretRef").is_null(), "");
-    match inline_name {
-        Some(name) => volume.at("name").invalid_if(
-            source.get("initiatorName").is_set() && name.len() + 1 + source.get("targetPortal").str().len() > 64,
-            "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.",
-        ),
-        None => source.with("secretRef", |secret| secret.requires(&["name"])),
+    let (name, blamed) = match inline_name {
+        Some(name) => (name, volume.at("name")),
+        None => ("", source.aliased("targetPortal", "targetportal")),
     };
+    blamed.invalid_if(
+        source.get("initiatorName").is_set() && name.len() + 1 + source.get("targetPortal").str().len() > 64,
+        "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.",
+    );
+    source.given("secretRef").filter(|_| inline_name.is_none()).map(|secret| secret.requires(&["name"]));
 }
 
 /// `iqn.2001-04.com.example:disk`, or `eui.` or `naa.` and a fixed number of letters and digits.

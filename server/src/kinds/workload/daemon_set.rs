@@ -41,8 +41,9 @@ fn defaults(set: &mut Value) {
     }
     let strategy = set.or_set("spec.revisionHistoryLimit", 10).at_mut("spec.updateStrategy");
     if strategy.or_set("type", "RollingUpdate").get("type") == "RollingUpdate" {
-        strategy.or_set("rollingUpdate.maxUnavailable", 1).or_set("rollingUpdate.maxSurge", 0);
+        strategy.or_set("rollingUpdate.maxUnavailable", 1);
     }
+    strategy.existing("rollingUpdate").map(|rolling| rolling.or_set("maxUnavailable", 0).or_set("maxSurge", 0));
     template::defaults(set.at_mut("spec.template"));
 }
 
@@ -62,12 +63,11 @@ fn count_template_changes(set: &mut Value, old: &Value, _: &Call<'_>) -> Result<
 }
 
 fn validate(set: Field<'_>) {
-    set.at("spec").twice_on_update(|spec| {
-        super::selector(spec.at("selector"), "daemonset");
-        super::selects_template(spec);
-        super::lasting_template(spec.at("template"), "DaemonSet");
-        spec.counts(&["minReadySeconds", "revisionHistoryLimit"]).with("updateStrategy", strategy);
-    });
+    let spec = set.at("spec");
+    super::selector(spec.at("selector"), "daemonset");
+    super::selects_template(spec);
+    super::lasting_template(spec.at("template"), "DaemonSet");
+    spec.counts(&["minReadySeconds", "revisionHistoryLimit"]).with("updateStrategy", strategy);
     set.at("spec.selector").immutable();
     template::warn(set, "spec.template");
 }

@@ -15,7 +15,7 @@ const READY: Column = Column::integer("Ready", Cell::Count("status.readyReplicas
 pub(in crate::kinds) const RULES: Rules = Rules {
     defaults: |set| template::defaults(set.or_set("spec.replicas", 1).at_mut("spec.template")),
     validate: |set| {
-        set.at("spec").twice_on_update(validate_spec);
+        validate_spec(set.at("spec"));
         set.at("spec.selector").immutable();
         super::warn(set, "spec.template");
     },

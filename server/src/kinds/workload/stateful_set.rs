@@ -65,7 +65,7 @@ fn validate(set: Field<'_>) {
     super::lasting_template(spec.at("template").holding(&as_its_pods_get_it(&spec)), "StatefulSet");
     if set.is_update() {
         spec.forbidden_if(
-            !changes::between(&changes::without(spec.old(), MUTABLE), &changes::without(&spec, MUTABLE)).is_empty(),
+            !changes::are_alike(spec.old(), &changes::reverted(&spec, spec.old(), MUTABLE)),
             "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', \
              'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
         );

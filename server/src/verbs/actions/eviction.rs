@@ -1,7 +1,7 @@
 //! Eviction: a delete that a Pod's disruption budget can refuse.
 
 use crate::{
-    ApiError, Cause, LabelSelector, Reply, Request, Result, Value, Verb,
+    ApiError, Cause, LabelSelector, Qualified, Reply, Request, Result, Value, Verb,
     kinds::pod,
     value,
     verbs::{Call, commit, delete},
@@ -9,7 +9,6 @@ use crate::{
 
 /// How many evictions may await the budget's controller.
 const MAX_DISRUPTED_PODS: usize = 2000;
-const BUDGETS: &str = "poddisruptionbudgets";
 
 pub(super) async fn evict(call: &Call<'_>) -> Result<Reply> {
     let eviction = super::admitted(call).await?;
@@ -21,9 +20,8 @@ pub(super) async fn evict(call: &Call<'_>) -> Result<Reply> {
 
     let pod = call.current().ok_or_else(|| call.not_found())?.to_value();
     let is_idle = pod::is_finished(&pod) || pod.at("status.phase") == "Pending" || pod.is_terminating();
-    if let Some(budget) = if is_idle { None } else { budget_of(call, &pod)? } {
-        let request = Request::new(Verb::Update, "policy/v1", BUDGETS).within(pod.namespace()).named(budget.name());
-        commit::rewrite(&deletion.turned_to(&request)?, &|budget| charge(budget, &pod, &call.now())).await?;
+    if !is_idle {
+        ask_budget(&deletion, &pod).await?;
     }
 
     delete::check_preconditions(&deletion, &pod)?;
@@ -42,6 +40,26 @@ pub(super) async fn evict(call: &Call<'_>) -> Result<Reply> {
         }
     }
     Ok(Reply::value(201, Reply::success(201)))
+}
+
+/// Gets the leave of the Pod's budget, if it has one, and records that in the budget's status.
+async fn ask_budget(call: &Call<'_>, pod: &Value) -> Result<()> {
+    while let Some(before) = budget_of(call, pod)? {
+        let mut budget = before.clone();
+        charge(&mut budget, pod, &call.now())?;
+        if call.options.dry_run || budget == before {
+            break;
+        }
+        let request = Request::new(Verb::Update, "policy/v1", "poddisruptionbudgets")
+            .within(pod.namespace())
+            .named(before.name());
+        let request = request.through("status").with("fieldManager", "kube-apiserver").sending(budget);
+        match call.forward(&request).await {
+            Err(error) if error.code == 409 && budget_of(call, pod)? != Some(before) => {}
+            outcome => return outcome.map(drop),
+        }
+    }
+    Ok(())
 }
 
 fn budget_of(call: &Call<'_>, pod: &Value) -> Result<Option<Value>> {
@@ -74,7 +92,7 @@ fn charge(budget: &mut Value, pod: &Value, now: &str) -> Result<()> {
     if budget.at("status.disruptedPods").map().len() > MAX_DISRUPTED_PODS {
         let why = "DisruptedPods map too big - too many evictions not confirmed by PDB controller";
         return Err(ApiError::forbidden(
-            crate::Qualified { group: "policy", name: "poddisruptionbudget" },
+            Qualified { group: "policy", name: "poddisruptionbudget" },
             budget.name(),
             why,
         ));
