@@ -90,6 +90,12 @@ pub(super) fn check_preconditions(call: &Call<'_>, object: &Value) -> Result<()>
         if let Some(wanted) =
             call.options.sent.get("preconditions").get(field).as_str().filter(|wanted| *wanted != found)
         {
+            // A kind that terminates in its own way also checks, and words, this in its own way.
+            if call.kind.rules.deletion.terminate.is_some() {
+                let why =
+                    format!("Precondition failed: {title} in precondition: {wanted}, {title} in object meta: {found}");
+                return Err(ApiError::conflict(call.kind.group_resource(), object.name(), why));
+            }
             let why = format!(
                 "the {title} in the precondition ({wanted}) does not match the {title} in record ({found}). \
                  The object might have been {fate}"

@@ -2,11 +2,11 @@
 
 use super::{Call, decode, update};
 use crate::{
-    ApiError, Body, Cause, Media, Qualified, Reply, Result, Value,
+    ApiError, Body, Cause, Media, Qualified, Reply, Result, Str, Value,
     go::{self, quote},
     ownership, patch,
     resource::split_api_version,
-    schema::{ANY, Form},
+    schema::{ANY, Form, Schema},
     value::{
         json::{self, Parsed, Repeats},
         yaml,
@@ -84,7 +84,7 @@ fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplic
         }
     };
     let refuse = |why: String| {
-        let shown = if is_strategic { go::print(patch) } else { go::marshal(&patched, &ANY) };
+        let shown = if is_strategic { go::print(patch) } else { show_patched(&patched, old, &form.schema) };
         let message = format!("Invalid value: {}: {why}", quote(&shown));
         let cause = Cause { reason: "FieldValueInvalid".into(), field: "patch".into(), message };
         ApiError::invalid(Qualified { group: "", name: "" }, "", vec![cause])
@@ -100,6 +100,17 @@ fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplic
     }
     call.as_writer(form, |writer| ownership::record_update(writer, old, &mut new));
     Ok(new)
+}
+
+/// A patched object as errors quote it: only what the patch left alone keeps the order of its Go struct.
+fn show_patched(patched: &Value, old: &Value, schema: &Schema) -> String {
+    if patched == old || patched.as_map().is_none() {
+        return go::marshal(patched, schema);
+    }
+    let show = |(key, member): &(Str, Value)| {
+        format!("{}:{}", Value::from(key), show_patched(member, old.get(key), schema.child(key).unwrap_or(&ANY)))
+    };
+    format!("{{{}}}", patched.map().iter().map(show).collect::<Vec<_>>().join(","))
 }
 
 fn read_configuration(call: &Call<'_>) -> Result<Parsed> {

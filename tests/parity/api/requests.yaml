@@ -27,3 +27,6 @@
     - *newCm
     - {get: *cm, headers: {Accept: "application/json;stream=watch"}, only: [kind]}
     - {get: *cm, headers: {Accept: "application/json;stream=other"}}
+- name: a failed precondition of a namespace's delete names the resource
+  steps:
+    - {delete: /api/v1/namespaces/$ns, body: {preconditions: {uid: other}}}
