@@ -77,6 +77,9 @@ impl Writer<'_> {
             return entry.fields.clone();
         };
         let restated = convert(object, &entry.api_version).and_then(|(theirs, schema)| {
+            if theirs.map().join(object.map()).all(|(key, theirs, ours)| key == "apiVersion" || theirs == ours) {
+                return Some(entry.fields.clone());
+            }
             let layout = Layout::of(&schema);
             let rest = claimed_by(&theirs, layout).difference(&entry.fields);
             let (without, _) = convert(&prune(&theirs, layout, &entry.fields, &rest), self.api_version)?;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::step;
 use crate::{
     go,
-    schema::{ListShape, ListType, ObjectShape, Schema, Shape},
+    schema::{ListShape, ListType, ObjectShape, Schema, Shape, TextFormat},
     value::{Map, Value, json::MAX_REMARKS},
 };
 
@@ -60,6 +60,8 @@ impl Walk {
                 self.is_open = was_open;
             }
             (Shape::IntOrString, _) if schema.custom => {}
+            (Shape::String, Value::Bool(_) | Value::Int(_) | Value::Float(_))
+                if !matches!(schema.facets.text, TextFormat::Plain | TextFormat::Bytes) && schema.custom => {}
             (Shape::List(list), Value::List(items)) => self.visit_items(items, list),
             (shape, _) => {
                 if let Some(fault) = mismatch(shape, value) {

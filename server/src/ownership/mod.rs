@@ -43,7 +43,7 @@ pub(crate) struct Writer<'a> {
     pub schema: &'a Schema,
     /// Dotted paths that this write resets, so that nobody gains or loses them by it.
     pub ignored: &'a [&'static str],
-    /// For entries that were recorded in another version. `None` when all versions have the same paths.
+    /// For entries that were recorded in another version. Without it they are taken to have the same paths.
     pub convert: Option<Convert<'a>>,
 }
 
@@ -139,7 +139,9 @@ impl Writer<'_> {
                 Some(convert) => Option::as_ref(by_version.entry(entry.api_version.clone()).or_insert_with(|| {
                     let ((live, schema), (new, _)) =
                         (convert(live, &entry.api_version)?, convert(new, &entry.api_version)?);
-                    Some(Changes::between(&live, &new, Layout::of(&schema)).ignoring(self.ignored))
+                    // The real server knows what a custom resource's write resets in the writer's version alone.
+                    let ignored = if schema.custom { &[] } else { self.ignored };
+                    Some(Changes::between(&live, &new, Layout::of(&schema)).ignoring(ignored))
                 })),
             };
             // An entry of a version that no longer exists means nothing.

@@ -23,13 +23,18 @@ const BASE64: GeneralPurpose =
 
 /// Decodes a client's value. Returns the paths of the unknown fields that it dropped, or Go's complaint.
 pub(crate) fn conform(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<Vec<String>, String> {
-    Walk::run(value, schema, version, false)
+    Walk::run(value, schema, version, Purpose::Decode)
+}
+
+/// Decodes the result of an apply, where a custom resource keeps its nulls for validation to blame.
+pub(super) fn conform_applied(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<(), String> {
+    Walk::run(value, schema, version, Purpose::DecodeApplied).map(drop)
 }
 
 /// Tidies a value that rules have edited, so that they need not care whether they write an empty value or none.
 /// As in the real server's storage, an empty list or map that cannot be left out becomes null.
 pub(crate) fn tidy(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<(), String> {
-    Walk::run(value, schema, version, true).map(drop)
+    Walk::run(value, schema, version, Purpose::Tidy).map(drop)
 }
 
 /// Go's zero value for a type.
@@ -66,9 +71,16 @@ enum Step<'a> {
     Index(usize),
 }
 
+#[derive(PartialEq)]
+enum Purpose {
+    Decode,
+    DecodeApplied,
+    Tidy,
+}
+
 struct Walk<'a> {
     version: KubernetesVersion,
-    is_tidying: bool,
+    purpose: Purpose,
     path: Vec<Step<'a>>,
     unknown: Vec<String>,
 }
@@ -81,9 +93,9 @@ impl<'a> Walk<'a> {
         value: &mut Value,
         schema: &Schema,
         version: KubernetesVersion,
-        is_tidying: bool,
+        purpose: Purpose,
     ) -> Result<Vec<String>, String> {
-        let mut walk = Walk { version, is_tidying, path: Vec::with_capacity(16), unknown: Vec::new() };
+        let mut walk = Walk { version, purpose, path: Vec::with_capacity(16), unknown: Vec::new() };
         let (changed, unknown) = (walk.visit(value, schema)?, walk.unknown);
         if let Some(changed) = changed {
             *value = changed;
@@ -93,7 +105,7 @@ impl<'a> Walk<'a> {
 
     fn descend(&mut self, step: Step<'a>, value: &'a Value, schema: &'a Schema) -> Outcome {
         // Only the typed parts of a custom resource are edited by rules.
-        if self.is_tidying && schema.custom {
+        if self.purpose == Purpose::Tidy && schema.custom {
             return Ok(None);
         }
         self.path.push(step);
@@ -171,7 +183,8 @@ impl<'a> Walk<'a> {
     ) -> Result<Option<Option<Value>>, String> {
         let schema = &*property.schema;
         if value.is_null() {
-            let written = if schema.nullable { Some(Value::Null) } else { absent(property, self.version) };
+            let stays = schema.nullable || (schema.custom && self.purpose == Purpose::DecodeApplied);
+            let written = if stays { Some(Value::Null) } else { absent(property, self.version) };
             return Ok((written.as_ref() != Some(&NULL)).then_some(written));
         }
         let changed = self.descend(Step::Field(&property.name, &owner.name), value, schema)?;
@@ -183,7 +196,9 @@ impl<'a> Walk<'a> {
         Ok(match property.presence {
             Presence::Optional if value.is_null() => Some(None),
             Presence::OmitEmpty if value.is_empty() => Some(None),
-            Presence::Always if self.is_tidying && value.is_empty() && is_collection() => Some(Some(Value::Null)),
+            Presence::Always if self.purpose == Purpose::Tidy && value.is_empty() && is_collection() => {
+                Some(Some(Value::Null))
+            }
             _ => changed.map(Some),
         })
     }
@@ -206,7 +221,9 @@ impl<'a> Walk<'a> {
             (Shape::IntOrString | Shape::Duration, Value::String(_)) => Ok(None),
             (Shape::Int32 | Shape::IntOrString, Value::Int(number)) if i32::try_from(*number).is_ok() => Ok(None),
             (Shape::Quantity, _) => self.visit_quantity(value, -9),
-            (Shape::Bytes | Shape::Time | Shape::MicroTime, Value::String(_)) if self.is_tidying => Ok(None),
+            (Shape::Bytes | Shape::Time | Shape::MicroTime, Value::String(_)) if self.purpose == Purpose::Tidy => {
+                Ok(None)
+            }
             (Shape::Bytes, Value::String(text)) => match BASE64.decode(text.replace(['\r', '\n'], "")) {
                 Ok(bytes) => respelled(BASE64.encode(bytes).into()),
                 Err(base64::DecodeError::InvalidByte(at, _)) => Err(format!("illegal base64 data at input byte {at}")),

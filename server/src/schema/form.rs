@@ -56,6 +56,13 @@ impl Form {
         Ok(unknown)
     }
 
+    /// Like `normalize`, for the result of an apply.
+    pub fn normalize_applied(&self, object: &mut Value) -> Result<(), String> {
+        conform::conform_applied(object, &self.schema, self.version)?;
+        (self.defaults)(object);
+        Ok(())
+    }
+
     /// Brings an object that rules have edited back to its stored form.
     pub fn tidy(&self, object: &mut Value) -> crate::Result<()> {
         tidy(object, &self.schema, self.version).map_err(crate::ApiError::internal)

@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
 
     /// Lends the description of this write that field ownership needs.
     pub(super) fn as_writer<T>(&self, form: &Form, track: impl FnOnce(&Writer<'_>) -> T) -> T {
-        let has_unlike_versions = !self.kind.is_custom() && std::ptr::eq(form, &*self.kind.form);
+        let has_versions = std::ptr::eq(form, &*self.kind.form);
         let convert = |object: &Value, api_version: &str| -> Option<(Value, SchemaRef)> {
             let registry = self.cluster.registry();
             let find = |api_version: &str| {
@@ -146,6 +146,12 @@ impl<'a> Call<'a> {
                 versions.find(|kind| kind.form.api_version == api_version).map(|kind| &**kind)
             };
             let target = find(api_version)?;
+            // No webhook is asked: a custom resource is taken to have the same paths in every version.
+            if target.is_custom() {
+                let mut converted = object.clone();
+                target.form.stamp(&mut converted);
+                return Some((converted, target.form.schema.clone()));
+            }
             let converted =
                 super::views::convert_built_in(object.clone(), find(object.get("apiVersion").str()), target).ok()?;
             Some((converted, target.form.schema.clone()))
@@ -157,7 +163,7 @@ impl<'a> Call<'a> {
             now: &self.now(),
             schema: &form.schema,
             ignored: self.kind.rules.unowned.filter(|_| self.request.subresource.is_empty()).unwrap_or(self.frozen()),
-            convert: has_unlike_versions.then_some(&convert),
+            convert: has_versions.then_some(&convert),
         })
     }
 }

@@ -156,7 +156,7 @@ fn apply(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: applied, dup
     let force = call.options.sent.get("force").is_true();
     let mut new = call.as_writer(form, |writer| ownership::apply(writer, live, form.empty(), applied, force))?;
     form.stamp(&mut new);
-    form.normalize(&mut new).map_err(|why| {
+    form.normalize_applied(&mut new).map_err(|why| {
         let (namespace, name, kind) = (applied.namespace(), applied.name(), go::type_of(applied));
         ApiError::plain(format_args!(
             "failed to convert new object ({namespace}/{name}; {kind}) to proper version: \

@@ -9,10 +9,17 @@ use crate::{
     value,
 };
 
+/// What a write finds in the `Scale` of a custom resource that has no replicas yet. It must set them.
+const NO_REPLICAS: i64 = i32::MIN as i64;
+
 pub(super) fn show(paths: &ScalePaths, object: &Value) -> Result<Value> {
-    let Some(wanted) = object.at(&paths.wanted).as_int() else {
-        return Err(ApiError::internal(format_args!("the spec replicas field \".{}\" does not exist", paths.wanted)));
-    };
+    match object.at(&paths.wanted).as_int() {
+        Some(wanted) => Ok(scale_of(paths, object, wanted)),
+        None => Err(ApiError::internal(format_args!("the spec replicas field \".{}\" does not exist", paths.wanted))),
+    }
+}
+
+fn scale_of(paths: &ScalePaths, object: &Value, wanted: i64) -> Value {
     let selector = match object.at(&paths.selector) {
         Value::Map(labels) if labels.values().all(|value| value.as_str().is_some()) => {
             LabelSelector::from_labels(labels).to_string()
@@ -27,19 +34,25 @@ pub(super) fn show(paths: &ScalePaths, object: &Value) -> Result<Value> {
     for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
         scale.at_mut("metadata").copy_from(object.get("metadata"), field);
     }
-    Ok(scale)
+    scale
 }
 
 /// The `Scale` that a write starts from, which also says who owns the replicas.
-pub(super) fn with_owners(paths: &ScalePaths, object: &Value) -> Result<Value> {
+pub(super) fn with_owners(paths: &ScalePaths, object: &Value) -> Value {
     let owners = ownership::to_scale(object.at("metadata.managedFields"), &replicas_path(paths));
-    let mut scale = show(paths, object)?;
+    let mut scale = scale_of(paths, object, object.at(&paths.wanted).as_int().unwrap_or(NO_REPLICAS));
     scale.set("metadata.managedFields", owners);
-    Ok(scale)
+    scale
 }
 
 /// The object with the replicas of this `Scale`.
 pub(super) fn absorb(call: &Call<'_>, paths: &ScalePaths, old: &Value, scale: &Value) -> Result<Value> {
+    if call.kind.is_custom() && scale.at("spec.replicas").int() == NO_REPLICAS {
+        return Err(ApiError::bad_request(format_args!(
+            "the spec replicas field \".{}\" cannot be empty",
+            paths.wanted
+        )));
+    }
     let findings = Validation::run(call, &call.form().schema, scale, &Value::Null, |scale| {
         metadata::validate(scale.at("metadata"), names::dns_subdomain, call.kind.namespaced);
         scale.at("spec.replicas").non_negative();

@@ -52,7 +52,7 @@ pub(super) async fn write(call: &Call<'_>, form: &Form, may_create: bool, edit: 
             }
         };
         let old = views::read(call, &current).await?.to_value();
-        let shown = scale.map_or_else(|| Ok(old.clone()), |paths| scale::with_owners(paths, &old))?;
+        let shown = scale.map_or_else(|| old.clone(), |paths| scale::with_owners(paths, &old));
         let attempt = Attempt::new(call, Operation::Update, form, &shown);
 
         let mut new = edit(&shown)?;
