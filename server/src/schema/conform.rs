@@ -157,6 +157,9 @@ impl<'a> Walk<'a> {
             }
             let edit = match (declared, &object.additional) {
                 (Some(property), _) => self.visit_field(value, schema, property)?,
+                (None, Some(additional)) if value.is_null() && additional.custom => {
+                    (!self.keeps_null(additional) && !additional.facets.has_default).then_some(None)
+                }
                 (None, Some(additional)) => self.visit_entry(key, value, additional)?.map(Some),
                 (None, None) => Some(self.drop_unknown(key)),
             };
@@ -164,6 +167,11 @@ impl<'a> Walk<'a> {
         }
         properties.iter().for_each(|property| self.fill(property, &mut edits));
         Ok((!edits.is_empty()).then(|| edited(map, edits)))
+    }
+
+    fn keeps_null(&self, schema: &Schema) -> bool {
+        let is_blamed = schema.custom && self.purpose == Purpose::DecodeApplied && !matches!(schema.shape, Shape::Any);
+        schema.nullable || is_blamed
     }
 
     fn fill(&self, property: &'a Property, edits: &mut Vec<(&'a Str, Option<Value>)>) {
@@ -183,8 +191,7 @@ impl<'a> Walk<'a> {
     ) -> Result<Option<Option<Value>>, String> {
         let schema = &*property.schema;
         if value.is_null() {
-            let stays = schema.nullable || (schema.custom && self.purpose == Purpose::DecodeApplied);
-            let written = if stays { Some(Value::Null) } else { absent(property, self.version) };
+            let written = if self.keeps_null(schema) { Some(Value::Null) } else { absent(property, self.version) };
             return Ok((written.as_ref() != Some(&NULL)).then_some(written));
         }
         let changed = self.descend(Step::Field(&property.name, &owner.name), value, schema)?;

@@ -38,6 +38,8 @@ pub(crate) struct Facets {
     pub max_size: Option<u64>,
     /// In a resource, the part of `metadata` that rules may read.
     pub metadata: Option<SchemaRef>,
+    /// Whether a null here gives way to a default.
+    pub has_default: bool,
 }
 
 /// The string formats that have a CEL type of their own.
@@ -195,7 +197,7 @@ pub(crate) static ANY: Schema = Schema::of(Shape::Any);
 
 impl Schema {
     pub const fn of(shape: Shape) -> Schema {
-        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None };
+        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None, has_default: false };
         Schema { shape, name: Str::new_static(""), custom: false, nullable: false, facets }
     }
 

@@ -34,7 +34,7 @@ fn the_deepest_object_is_applied_contested_taken_and_pruned() {
 #[test]
 fn the_deepest_object_is_merged_and_patched_at_its_bottom() {
     let widget = Widget::new();
-    widget.patch(Media::MergePatch, deepest("x")).unwrap();
+    widget.apply("one", &deepest("x"), false).unwrap();
     widget.patch(Media::MergePatch, deepest("y")).unwrap();
     let operations = value!([
         {"op": "test", "path": "/free", "value": deepest("y").get("free")},

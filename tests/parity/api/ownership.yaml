@@ -35,6 +35,7 @@
             - name: v1
               served: true
               storage: true
+              subresources: {scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}
               schema:
                 openAPIV3Schema:
                   type: object
@@ -43,7 +44,9 @@
                     spec:
                       type: object
                       properties:
+                        replicas: {type: integer}
                         size: {type: integer}
+                        tags: {type: object, additionalProperties: {type: string}}
                         pairs:
                           type: array
                           x-kubernetes-list-type: set
@@ -162,6 +165,13 @@
   steps:
     - *widgets
     - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1, colour: red}}, only: [spec, metadata.managedFields]}
+- name: a null in a custom resource is dropped from a patch and refused in an apply
+  steps:
+    - *widgets
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: null}}}
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {tags: {a: null}}}}
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1}}, only: []}
+    - {patch: *widget, type: json, body: [{op: add, path: /spec, value: {size: null, tags: {a: null, b: c}}}], only: [spec]}
 - name: a set of maps cannot be applied, and an update that writes one loses the managedFields
   steps:
     - *widgets
@@ -187,6 +197,13 @@
     - {patch: "/apis/apps/v1/namespaces/$ns/deployments/web/scale?fieldManager=one", type: apply, body: {<<: *SCALE, spec: {replicas: 3}}}
     - {patch: "/apis/apps/v1/namespaces/$ns/deployments/web/scale?fieldManager=one&force=true", type: apply, body: {<<: *SCALE, spec: {replicas: 3}}}
     - {get: *deploy, only: *owners}
+- name: a custom resource without replicas has no scale to read, but a write can give it one
+  steps:
+    - *widgets
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1}}, only: []}
+    - {get: &widgetScale /apis/$ns.example.com/v1/namespaces/$ns/widgets/a/scale}
+    - {patch: *widgetScale, body: {}}
+    - {patch: *widgetScale, body: {spec: {replicas: 2}}}
 - name: a patch of scale with another uid is a conflict
   steps:
     - *newDeploy

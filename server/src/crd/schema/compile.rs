@@ -252,7 +252,7 @@ fn schema(source: &Value, parts: &Parts, required: &[Str], scope: &Scope<'_>) ->
     // A character takes up to four bytes.
     let text_size = || bound("maxLength").map(|length| length.saturating_mul(4));
     let element = || parts.element.as_ref().map(|node| SchemaRef::Shared(node.schema.clone()));
-    let mut facets = Facets::default();
+    let mut facets = Facets { has_default: source.get("default").is_set(), ..Facets::default() };
     let shape = match source.get("type").str() {
         _ if source.get(INT_OR_STRING).is_true() => {
             facets.max_size = text_size();
