@@ -118,5 +118,8 @@ fn validate(options: Field<'_>) {
 fn manager_of(user_agent: &str) -> Str {
     let product = user_agent.split('/').next().unwrap_or_default();
     let printable: Str = product.chars().filter(|character| go::is_printable(*character)).collect();
+    if printable.is_empty() {
+        return Str::new_static("unknown");
+    }
     printable[..printable.floor_char_boundary(MAX_MANAGER_BYTES)].into()
 }
