@@ -86,7 +86,16 @@ fn a_forced_apply_holds_in_its_own_order_and_repeating_it_changes_nothing() {
                 widget.patch(Media::MergePatch, configuration(random)).unwrap();
             }
             let (manager, wanted) = (MANAGERS[random.usize(..3)], configuration(random));
-            let object = widget.apply(manager, &wanted, true).unwrap();
+            let object = match widget.apply(manager, &wanted, true) {
+                // As on the real server, a container that pruning empties while an updater owns it becomes null.
+                Err(error)
+                    if error.code == 422
+                        && error.causes().iter().all(|cause| cause.message.ends_with(r#": "null""#)) =>
+                {
+                    continue;
+                }
+                outcome => outcome.unwrap(),
+            };
             assert!(facts(&object).is_superset(&facts(&wanted)), "seed {seed}: {object} lacks some of {wanted}");
             let members = wanted.at("spec.set").items();
             let in_place = object.at("spec.set").items().iter().filter(|member| members.contains(member));

@@ -172,6 +172,13 @@
     - {<<: *applyWidget, body: {<<: *WIDGET, spec: {tags: {a: null}}}}
     - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1}}, only: []}
     - {patch: *widget, type: json, body: [{op: add, path: /spec, value: {size: null, tags: {a: null, b: c}}}], only: [spec]}
+- name: a map that pruning empties while an updater owns it becomes null, which a custom resource refuses
+  steps:
+    - *widgets
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1}}, only: []}
+    - {patch: *widget, body: {spec: {tags: {}}}, only: []}
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1, tags: {a: b}}}, only: []}
+    - {<<: *applyWidget, body: {<<: *WIDGET, spec: {size: 1}}}
 - name: a set of maps cannot be applied, and an update that writes one loses the managedFields
   steps:
     - *widgets
