@@ -84,7 +84,11 @@ fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplic
         }
     };
     let refuse = |why: String| {
-        let shown = if is_strategic { go::print(patch) } else { show_patched(&patched, old, &form.schema) };
+        let shown = if is_strategic {
+            go::print(patch)
+        } else {
+            show_patched(&patched, old, if form.schema.custom { &ANY } else { &form.schema })
+        };
         let message = format!("Invalid value: {}: {why}", quote(&shown));
         let cause = Cause { reason: "FieldValueInvalid".into(), field: "patch".into(), message };
         ApiError::invalid(Qualified { group: "", name: "" }, "", vec![cause])
