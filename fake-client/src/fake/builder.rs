@@ -4,7 +4,7 @@ use std::{panic::Location, path::PathBuf, time::Duration};
 
 use k8s_openapi::{jiff::Timestamp, k8s_match};
 use kube::{CustomResourceExt, Resource, api::ApiResource, discovery::Scope as DiscoveredScope};
-use kubefake_fixtures::{Faults, Fixtures};
+use kubefake_fixtures::{Fault, Faults, Fixtures};
 use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Value, control::Logging, value};
 use serde::Serialize;
 
@@ -215,10 +215,13 @@ fn complete(crd: &mut Value) {
     }
 }
 
-/// Loads, and prints any warning where the test harness shows it beside a failure.
 pub(super) fn load(fixtures: &Fixtures, cluster: &Cluster) -> Result<(), Faults> {
-    fixtures.load(cluster)?.warnings.iter().for_each(|warning| eprintln!("kubefake: {warning}"));
-    Ok(())
+    fixtures.load(cluster).map(|loaded| show(&loaded.warnings))
+}
+
+/// Prints warnings where the test harness shows them beside a failure.
+pub(super) fn show(warnings: &[Fault]) {
+    warnings.iter().for_each(|warning| eprintln!("kubefake: {warning}"));
 }
 
 /// The file and line of the test's call.

@@ -6,6 +6,7 @@ pub mod diff;
 mod events;
 mod object;
 mod reactor;
+mod replay;
 #[cfg(feature = "tls")]
 mod serve;
 mod task;

@@ -5,6 +5,7 @@ mod clients;
 mod informers;
 mod listers;
 mod reactors;
+mod replay;
 mod samples;
 mod seeding;
 #[cfg(feature = "tls")]

@@ -99,6 +99,12 @@ impl Stored {
         }
     }
 
+    /// A copy for another store, which need not parse what this one has at hand.
+    pub(crate) fn copy(&self) -> Stored {
+        let tree = self.derived.lock().tree.clone();
+        Stored { derived: Mutex::new(Derived { tree, ..Derived::default() }), ..self.at_revision(self.revision) }
+    }
+
     /// The name.
     pub fn name(&self) -> &str {
         &self.key[self.name_start..]

@@ -73,7 +73,7 @@ impl Cluster {
             for Entry { place, seed, .. } in entries {
                 owners.extend(owner_uids(&seed.object));
                 if let Some(stored) = draft.get_by_key(&place.collection, &place.key) {
-                    self.impose(place, stored.at_revision(0), &seed);
+                    self.impose(place, stored.copy(), &seed);
                 }
             }
             self.presume(owners);
