@@ -99,7 +99,9 @@ fn parameters(attempt: &Attempt<'_>, kind: &Value, reference: &Value) -> Result<
     let namespace =
         match (kind.namespaced, reference.get("namespace").as_str(), attempt.call.request.namespace.as_str()) {
             (true, None, "") => {
-                return refuse("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources");
+                return refuse(
+                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources",
+                );
             }
             (false, Some(_), _) => {
                 return refuse("paramRef.namespace must not be provided for a cluster-scoped `paramKind`");

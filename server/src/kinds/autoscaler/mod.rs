@@ -93,7 +93,12 @@ fn validate(scaler: Field<'_>) {
         crate::go::quote(version.str()),
         "apiVersion must specify API group",
     );
-    spec.with_each("metrics", metrics::validate);
+    let can_wake =
+        spec.get("metrics").items().iter().any(|metric| matches!(metric.get("type").str(), "Object" | "External"));
+    spec.with_each("metrics", metrics::validate).at("metrics").forbidden_if(
+        least.int() == 0 && !can_wake,
+        "must specify at least one Object or External metric to support scaling to zero replicas",
+    );
     spec.those_given(&["behavior.scaleUp", "behavior.scaleDown"]).for_each(scaling_rules);
 }
 

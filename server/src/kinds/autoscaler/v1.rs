@@ -153,6 +153,10 @@ fn read_metric(old: &Value, side: &str) -> Value {
         for (name, path) in layout {
             source.set(&path.replace('*', side), old.get(sort).get(&name.trim_matches('!').replace('*', side)));
         }
+        // Version 1 writes a zero beside a utilization for want of an amount.
+        if source.at("current.averageUtilization").is_set() && source.at("current.averageValue") == "0" {
+            source.remove("current.averageValue");
+        }
         if side == "target" {
             let has = |measure: &str| source.get("target").get(measure).is_set();
             let by_value = if sort == "object" { !has("averageValue") } else { has("value") };

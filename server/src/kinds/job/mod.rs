@@ -153,9 +153,13 @@ pub(super) fn validate_spec(spec: Field<'_>) {
     if is_indexed(&spec) {
         indexed(spec);
     } else {
-        for field in spec.those_given(&["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"]) {
-            field.invalid("requires indexed completion mode");
-        }
+        let is_unknown = spec.get("completionMode").as_str().is_some_and(|mode| mode != "NonIndexed");
+        let for_indexes: &[&str] = if is_unknown {
+            &["successPolicy"]
+        } else {
+            &["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"]
+        };
+        spec.those_given(for_indexes).for_each(|field| field.invalid("requires indexed completion mode"));
     }
     policies::validate(spec);
     template::validate(spec.at("template"));

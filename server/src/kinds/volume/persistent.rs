@@ -181,7 +181,7 @@ fn is_same_affinity(old: &Value, new: &Value) -> bool {
     for (term, new) in renamed.items_mut(TERMS).iter_mut().zip(new.at(TERMS).items()) {
         for (requirement, new) in term.items_mut("matchExpressions").iter_mut().zip(new.get("matchExpressions").items())
         {
-            if scheduling::successor(requirement.get("key").str()).is_some_and(|(label, _)| new.get("key") == label) {
+            if new.get("key") == scheduling::successor(requirement.get("key").str()).unwrap_or_default().0 {
                 requirement.copy_from(new, "key");
             }
         }
