@@ -130,3 +130,37 @@ fn search_path(text: &str) -> Vec<String> {
         names::pattern_message(rule, &format!("{LABEL}(\\.{LABEL})*"), &["example.com"])
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Cluster, KubernetesVersion, Options, Request, Verb, value};
+
+    #[test]
+    fn a_newer_version_keeps_gated_fields_and_new_enum_values() {
+        let cluster = Cluster::new(Options { version: KubernetesVersion::NEWEST, ..Options::default() });
+        let variable = value!({"name": "A", "valueFrom": {"fileKeyRef": {"volumeName": "v", "path": "p", "key": "k"}}});
+        let container = value!({
+            "name": "c",
+            "image": "i",
+            "restartPolicy": "Never",
+            "env": [&variable],
+            "volumeMounts": [{"name": "v", "mountPath": "/v"}],
+        });
+        let spec = value!({
+            "containers": [container],
+            "hostnameOverride": "h",
+            "tolerations": [{"key": "tier", "operator": "Gt", "value": "1"}],
+            "volumes": [{"name": "v", "image": {"reference": "r"}}],
+        });
+        let request = Request::new(Verb::Create, "v1", "podtemplates").within("default");
+        let template = value!({"metadata": {"name": "a"}, "template": {"spec": &spec}});
+        let made = cluster.handle_now(request.sending(template)).unwrap().to_value();
+
+        let kept = made.at("template.spec");
+        for field in ["hostnameOverride", "tolerations", "volumes"] {
+            assert_eq!(kept.get(field), spec.get(field));
+        }
+        assert_eq!(kept.get("containers").items()[0].get("env").items(), [variable]);
+        assert_eq!(kept.get("containers").items()[0].get("restartPolicy"), "Never");
+    }
+}
