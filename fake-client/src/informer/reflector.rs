@@ -1,7 +1,6 @@
 //! The task that keeps a cache up to date: kube's watcher, with backoff and a way to follow unwatchable kinds.
 
 use std::{
-    mem,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -15,6 +14,7 @@ use kube::{
         watcher::{self, Config, DefaultBackoff, Error, Event},
     },
 };
+use tokio::time::{Instant, sleep};
 
 use super::{Kind, cache::Object, feed::Feed, lister::Shelf};
 
@@ -83,11 +83,11 @@ impl Reflector {
         let mut events = self.source.watch();
         let mut backoff = DefaultBackoff::default();
         let mut listed = None;
-        let mut failing = false;
+        let mut retried_at = None;
         while let Some(event) = events.next().await {
             let error = match event {
                 Ok(event) => {
-                    if self.reflect(event, &mut listed) && mem::take(&mut failing) {
+                    if self.reflect(event, &mut listed) && retried_at.take().is_some() {
                         backoff.reset();
                     }
                     continue;
@@ -106,10 +106,11 @@ impl Reflector {
                 _ => false,
             };
             self.feed.report(&error);
-            // Expiry is routine, and is met at once unless the last attempt got nowhere either.
-            if mem::replace(&mut failing, true) || !expired {
-                tokio::time::sleep(backoff.next().unwrap_or(POLL_PERIOD)).await;
+            // Expiry is routine, and is met at once unless a recent retry got nowhere.
+            if !expired || retried_at.is_some_and(|last: Instant| last.elapsed() < POLL_PERIOD) {
+                sleep(backoff.next().unwrap_or(POLL_PERIOD)).await;
             }
+            retried_at = Some(Instant::now());
         }
     }
 
@@ -132,7 +133,7 @@ impl Reflector {
                 Ok(listed) => _ = self.reflect(Event::InitDone, &mut Some(listed)),
                 Err(error) => self.feed.report(&Error::InitialListFailed(error)),
             }
-            tokio::time::sleep(POLL_PERIOD).await;
+            sleep(POLL_PERIOD).await;
         }
     }
 }
