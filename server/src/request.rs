@@ -34,6 +34,8 @@ pub struct Request {
     pub resource: Str,
     /// Such as `status`, or empty.
     pub subresource: Str,
+    /// What follows the `proxy` subresource in the URL, without the leading slash.
+    pub proxy_path: Str,
     /// Empty for a cluster-scoped resource, and for all namespaces.
     pub namespace: Str,
     /// Empty for a collection.
@@ -166,6 +168,7 @@ impl Request {
             version: version.into(),
             resource: resource.into(),
             subresource: Str::default(),
+            proxy_path: Str::default(),
             namespace: Str::default(),
             name: Str::default(),
             query: Query::default(),

@@ -17,10 +17,10 @@ const PAUSED_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const REAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// Repeats count as a loop if they come within this much of tokio's time.
 const WINDOW: Duration = Duration::from_secs(1);
-/// A loop that keeps finding new objects never repeats itself, and shows only by keeping a paused clock this long.
-const LONGEST_STANDSTILL: Duration = Duration::from_secs(60);
+/// A paused clock cannot end a wait while requests keep it from moving, or slow it to a crawl. The real one then does.
+const REAL_PATIENCE: Duration = Duration::from_secs(60);
 /// How many times more repeats are allowed of a read, and again in a wait that does not expect rest.
-const LENIENCE: usize = 10;
+const LENIENCE: usize = 5;
 
 /// tokio has no way to ask, but a paused clock stands still while the real one moves.
 pub(super) fn is_time_paused() -> bool {
@@ -39,8 +39,10 @@ pub(super) struct Watchdog<'a> {
     expects_rest: bool,
     /// The number of the last action that has been counted.
     counted: u64,
-    /// When the present window began, by tokio's clock and by the real one.
-    window: (Instant, std::time::Instant),
+    window_start: Instant,
+    /// By the real clock. Only a wait that has no timeout starts anew with each window.
+    patient_since: std::time::Instant,
+    has_timeout: bool,
     repeats: HashMap<(Verb, String), Vec<Action>>,
 }
 
@@ -53,7 +55,9 @@ impl<'a> Watchdog<'a> {
             is_paused: is_time_paused(),
             expects_rest: false,
             counted: fake.cluster.control().log().latest(),
-            window: (Instant::now(), std::time::Instant::now()),
+            window_start: Instant::now(),
+            patient_since: std::time::Instant::now(),
+            has_timeout: false,
             repeats: HashMap::new(),
         }
     }
@@ -66,6 +70,7 @@ impl<'a> Watchdog<'a> {
     pub async fn within_timeout<T: Send>(&mut self, work: impl Future<Output = T> + Send) -> Result<T, Duration> {
         let limit = self.fake.settings.timeout.unwrap_or(if self.is_paused { PAUSED_TIMEOUT } else { REAL_TIMEOUT });
         let mut outcome = None;
+        self.has_timeout = true;
         self.guard(async { outcome = tokio::time::timeout(limit, work).await.ok() }).await;
         outcome.ok_or(limit)
     }
@@ -97,12 +102,16 @@ impl<'a> Watchdog<'a> {
         if !self.expects_rest && !self.is_paused {
             return;
         }
-        if !self.expects_rest && self.window.0.elapsed() >= WINDOW {
-            self.window = (Instant::now(), std::time::Instant::now());
+        if !self.expects_rest && self.window_start.elapsed() >= WINDOW {
+            self.window_start = Instant::now();
             self.repeats.clear();
+            if !self.has_timeout {
+                self.patient_since = std::time::Instant::now();
+            }
         }
-        if self.is_paused && self.window.1.elapsed() >= LONGEST_STANDSTILL {
-            self.fail(&format!("requests have not stopped for {LONGEST_STANDSTILL:?}\n{}", self.fake.recent_actions()));
+        let patience = REAL_PATIENCE.max(self.fake.settings.timeout.unwrap_or_default());
+        if self.is_paused && self.patient_since.elapsed() >= patience {
+            self.fail(&format!("requests have gone on for {patience:?} of real time\n{}", self.fake.recent_actions()));
         }
         for action in self.fake.cluster.control().log().after(self.counted) {
             self.counted = action.number();

@@ -161,6 +161,16 @@ async fn a_reactor_answers_instead_with_an_object_a_list_or_text() {
 }
 
 #[tokio::test]
+async fn a_reactor_stands_in_for_what_a_proxy_leads_to() {
+    let fake = Fake::new();
+    fake.on(get::<Pod>().subresource("proxy"))
+        .respond(|action| Ok(json!([action.name(), action.request().proxy_path, action.option("full")])));
+    let request = http::Request::get("/api/v1/namespaces/default/pods/https:web:8443/proxy/debug/vars?full=1");
+    let answer: Value = fake.client().request(request.body(Vec::new()).unwrap()).await.unwrap();
+    assert_eq!(answer, json!(["https:web:8443", "debug/vars", "1"]));
+}
+
+#[tokio::test]
 async fn an_async_reactor_may_call_the_client() {
     let (fake, maps) = world();
     let inner = maps.clone();

@@ -1,9 +1,14 @@
 //! Settling, waiting and advancing time.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{ResourceExt, api::DeleteParams};
+use kube::{
+    Api, ResourceExt,
+    api::DeleteParams,
+    runtime::{Controller, controller::Action, watcher::Config},
+};
 use kubefake::{call::delete, prelude::*};
 use tokio::time::sleep;
 
@@ -84,11 +89,26 @@ async fn a_hot_loop_fails_any_wait_and_names_the_field_that_keeps_changing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_controller_that_triggers_itself_never_passes_for_settled() {
+    async fn touch(map: Arc<ConfigMap>, maps: Arc<Api<ConfigMap>>) -> kube::Result<Action> {
+        write(&maps, "one", &map.resource_version().unwrap()).await.map(|_| Action::await_change())
+    }
+
+    let fake = Fake::builder().object(config_map("one", "1")).hot_loop_limit(20).build();
+    let maps = fake.client().core_v1().config_maps("default");
+    let controller =
+        Controller::new(maps.clone(), Config::default()).run(touch, |_, _, _| Action::await_change(), Arc::new(maps));
+    let _running = fake.spawn(controller.for_each(|_| async {}));
+    assert_mentions(&panic_of(fake.settle()).await, &["written 20 times; only data.key differs"]);
+    assert_mentions(&panic_of(fake.wait_for_absence::<ConfigMap>("one")).await, &["hot loop"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_loop_of_reads_is_hot_too() {
     let fake = Fake::builder().hot_loop_limit(5).build();
     let maps = fake.client().core_v1().config_maps("default");
     let _spinner = fake.spawn(async move { while maps.get("never").await.is_err() {} });
-    assert_mentions(&panic_of(fake.settle()).await, &["configmaps default/never read 50 times"]);
+    assert_mentions(&panic_of(fake.settle()).await, &["configmaps default/never read 25 times"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -195,6 +195,7 @@ impl Action {
             "apiVersion": api_version(&request.group, &request.version),
             "resource": self.resource(),
             "subresource": self.subresource(),
+            "proxyPath": &request.proxy_path,
             "namespace": self.namespace(),
             "name": self.name(),
             "options": options,

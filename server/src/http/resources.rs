@@ -97,6 +97,7 @@ fn read_head(parts: &Parts, caller: &Caller) -> Result<Request> {
         version,
         resource,
         subresource,
+        proxy_path: rest.get(3..).map_or_else(Str::default, |below| below.join("/").into()),
         namespace,
         name,
         query,
