@@ -86,9 +86,13 @@ fn differences(real: &Value, ours: &Value, path: &str, found: &mut Vec<String>) 
     }
 }
 
+/// Long values are shown from a little before where they part.
 fn mismatch(path: &str, real: Option<&Value>, ours: Option<&Value>) -> String {
-    let brief = |value: Option<&Value>| {
-        value.map_or("none".into(), |value| value.to_string().chars().take(MAX_CHARACTERS_SHOWN).collect::<String>())
-    };
-    format!("{path}: real has {}, got {}", brief(real), brief(ours))
+    let [real, ours] = [real, ours].map(|value| value.map_or("none".into(), Value::to_string));
+    let common = real.chars().zip(ours.chars()).take_while(|(real, ours)| real == ours).count();
+    let skipped = common.saturating_sub(MAX_CHARACTERS_SHOWN / 3);
+    let [real, ours] =
+        [real, ours].map(|text| text.chars().skip(skipped).take(MAX_CHARACTERS_SHOWN).collect::<String>());
+    let gap = if skipped > 0 { "..." } else { "" };
+    format!("{path}: real has {gap}{real}, got {gap}{ours}")
 }
