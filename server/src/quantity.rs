@@ -137,6 +137,17 @@ impl Quantity {
         self.rounded_up(0).nanos() / NANO
     }
 
+    /// The integer, if it was written without decimal places. To CEL, `1.0` and `1000m` are no integers.
+    pub fn as_int(self) -> Option<i64> {
+        self.units().try_into().ok().filter(|_| self.exponent >= 0)
+    }
+
+    /// Adds a multiple of another amount, keeping the decimal places of the finer one.
+    pub fn plus(self, other: Quantity, factor: i128) -> Quantity {
+        let sum = Quantity::from_nanos(self.nanos().saturating_add(other.nanos().saturating_mul(factor)));
+        sum.rounded_up(self.exponent.min(other.exponent).min(0))
+    }
+
     pub fn is_zero(self) -> bool {
         self.digits == 0
     }

@@ -56,6 +56,8 @@ pub(super) struct Checker<'c, 's> {
     pub root: Place<'s>,
     /// The arguments of `format` are the one list whose items may differ in type.
     in_format: bool,
+    /// The types of the items of the list that was checked last.
+    last_list: Vec<Type<'s>>,
     pub reads: Vec<usize>,
     /// Each with the id of the node at fault.
     pub faults: Vec<(u64, String)>,
@@ -64,7 +66,15 @@ pub(super) struct Checker<'c, 's> {
 impl<'c, 's> Checker<'c, 's> {
     pub fn new(variables: &'c [Variable<'s>]) -> Checker<'c, 's> {
         let root = variables.first().and_then(|first| first.schema).map_or(Place::Lost, Place::At);
-        Checker { variables, locals: Vec::new(), root, in_format: false, reads: Vec::new(), faults: Vec::new() }
+        Checker {
+            variables,
+            locals: Vec::new(),
+            root,
+            in_format: false,
+            last_list: Vec::new(),
+            reads: Vec::new(),
+            faults: Vec::new(),
+        }
     }
 
     /// Notes a fault. What it returns fits anywhere, so that one fault causes no others.
@@ -167,6 +177,13 @@ impl<'c, 's> Checker<'c, 's> {
         self.in_format |= name == "format";
         let mut arguments: Vec<_> = target.into_iter().chain(&call.args).map(|syntax| self.check(syntax)).collect();
         self.in_format = was_in_format;
+        if let ("format", [Checked { expr: Expr::Constant(Val::String(template)), .. }, _]) =
+            (name, arguments.as_slice())
+            && matches!(&call.args[0].expr, ast::Expr::List(list) if list.optional_indices.is_empty())
+            && let Err(failure) = library::check_format(template, &self.last_list)
+        {
+            self.fault(id, failure.to_string());
+        }
         let offset = usize::from(target.is_some());
         for (index, argument) in arguments.iter_mut().enumerate().skip(offset) {
             if let Expr::Constant(literal) = &mut argument.expr
@@ -230,6 +247,13 @@ impl<'c, 's> Checker<'c, 's> {
             }
             _ => {}
         }
+        if let [Checked { expr: Expr::Constant(constant), .. }] = arguments.as_slice() {
+            match library::convert_constant(&functions, constant) {
+                Some(Ok(converted)) => return Checked::new(Expr::Constant(converted), ty, estimate),
+                Some(Err(failure)) if self.faults.is_empty() => return self.fault(id, failure.to_string()),
+                _ => {}
+            }
+        }
         Checked::new(Expr::call(functions, arguments.into_iter().map(|argument| argument.expr).collect()), ty, estimate)
     }
 
@@ -240,6 +264,7 @@ impl<'c, 's> Checker<'c, 's> {
             (self.element(&mut column, item, is_optional), is_optional)
         });
         let items: Vec<_> = items.collect();
+        self.last_list = std::mem::take(&mut column.each);
         let estimate = Estimate {
             size: Some(Size::exactly(items.len() as u64)),
             entries: Some((Size::exactly(1), column.size())),
@@ -274,6 +299,7 @@ impl<'c, 's> Checker<'c, 's> {
         }
         column.cost = column.cost.saturating_add(estimate.cost);
         column.size = Some(column.size.map_or(estimate.size(), |size| size.union(estimate.size())));
+        column.each.push(ty.clone());
         let known = column.ty.get_or_insert(Type::Open);
         let is_mixed = matches!(known, Type::Dyn) && !ty.is_dynamic() || matches!(ty, Type::Dyn) && !known.is_dynamic();
         match known.join(&ty).filter(|_| !is_mixed) {
@@ -297,6 +323,7 @@ impl<'c, 's> Checker<'c, 's> {
 #[derive(Default)]
 struct Column<'s> {
     ty: Option<Type<'s>>,
+    each: Vec<Type<'s>>,
     size: Option<Size>,
     cost: u64,
 }

@@ -14,6 +14,8 @@ pub(super) enum Price {
     Fixed(u64),
     /// Reads the argument at this index so many times.
     Scan(usize, u8),
+    /// This much, and one reading of the second argument.
+    FixedAndScan(u64),
     /// Reads the first argument so many times, and gives something this many times as large.
     Rewrite(u8, u8),
     /// Reads the shorter of two arguments.
@@ -48,6 +50,7 @@ impl Price {
         match self {
             Price::Fixed(cost) => cost,
             Price::Scan(index, times) => scan(if index == 0 { first } else { second }, times),
+            Price::FixedAndScan(cost) => cost + scan(second, 1),
             Price::Rewrite(times, _) => scan(first, times),
             Price::Compare => scan(first.min(second), 1),
             Price::Search => scan(first, 1).saturating_mul(scan(second, 1)),

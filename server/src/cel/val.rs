@@ -43,7 +43,7 @@ pub(crate) enum Failure {
 
 impl Failure {
     pub(super) fn no_overload(function: &str, arguments: &[Val<'_>]) -> Failure {
-        if !function.starts_with(char::is_alphabetic) {
+        if !function.starts_with(char::is_alphabetic) || function == "matches" {
             return Failure::NoOverload;
         }
         let types: Vec<_> = arguments.iter().map(Val::type_name).collect();

@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::Custom;
 use crate::{
-    ApiError, Cluster, Result, Value, go::quote, kinds::Kind, resource::split_api_version, schema::conform, value,
+    ApiError, Cluster, Result, Str, Value, go::quote, kinds::Kind, resource::split_api_version, schema::conform, value,
     verbs::Call, webhook,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The most conversions that one write asks for on behalf of field ownership.
+const MAX_RESTATEMENTS: usize = 64;
 
 /// Converts objects, each from the version that it names. As on the real server, an object gets the defaults of the
 /// version that it comes from, and is pruned by both.
@@ -21,21 +26,83 @@ pub(crate) async fn convert(call: &Call<'_>, mut objects: Vec<Value>, target: &K
             source.form.normalize(object).map_err(ApiError::internal)?;
         }
     }
-    let source = target.custom.as_ref().map_or(&value::NULL, |custom| &custom.source);
-    let uses_webhook = source.at("spec.conversion.strategy") == "Webhook" && !is_inert(call.cluster, target);
     let mut foreign: Vec<_> = objects.iter_mut().filter(|object| is_foreign(object)).collect();
-    if uses_webhook && !foreign.is_empty() {
+    if let Some(source) = with_webhook(target).filter(|_| !foreign.is_empty()) {
         call.before_webhook(&target.collection).await?;
         let (group, version) = split_api_version(foreign[0].get("apiVersion").str());
         let subject = format!("conversion webhook for {group}/{version}, Kind={}", target.kind);
         let converted = ask_webhook(call, source, &mut foreign, target).await;
         converted.map_err(|why| ApiError::plain(format_args!("{subject} {why}")))?;
     }
-    for object in foreign {
-        target.form.stamp(object);
-        conform(object, &target.form.schema, target.form.version).map_err(ApiError::internal)?;
-    }
+    foreign.into_iter().try_for_each(|object| relabel(object, target)).map_err(ApiError::internal)?;
     Ok(objects)
+}
+
+/// What a kind was made from, if that has a conversion webhook.
+fn with_webhook(kind: &Kind) -> Option<&Value> {
+    kind.custom
+        .as_ref()
+        .map(|custom| &custom.source)
+        .filter(|source| source.at("spec.conversion.strategy") == "Webhook")
+}
+
+/// All that the strategy `None` does.
+fn relabel(object: &mut Value, target: &Kind) -> Result<(), String> {
+    target.form.stamp(object);
+    conform(object, &target.form.schema, target.form.version).map(drop)
+}
+
+/// The conversions that field ownership asks for, to compare a write with the managers of other versions.
+///
+/// Ownership cannot wait for a webhook. So it gets a relabelled object at first, and the write is worked out again
+/// once the webhook has answered.
+#[derive(Default)]
+pub(crate) struct Restated(Mutex<Vec<Restatement>>);
+
+struct Restatement {
+    object: Value,
+    api_version: Str,
+    is_asked: bool,
+    /// `None` if the webhook has not answered, or has failed.
+    answer: Option<Value>,
+}
+
+impl Restated {
+    pub fn get(&self, object: &Value, target: &Kind) -> Value {
+        let (mut object, api_version) = (object.clone(), target.form.api_version.clone());
+        object.remove("metadata.managedFields");
+        if with_webhook(target).is_some() {
+            let mut all = self.0.lock();
+            match all.iter().find(|known| known.api_version == api_version && known.object == object) {
+                Some(Restatement { answer: Some(answer), .. }) => return answer.clone(),
+                None if all.len() < MAX_RESTATEMENTS => {
+                    all.push(Restatement { object: object.clone(), api_version, is_asked: false, answer: None });
+                }
+                _ => {}
+            }
+        }
+        // What cannot be pruned is compared as it is.
+        let _ = relabel(&mut object, target);
+        object
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.0.lock().iter().any(|known| !known.is_asked)
+    }
+
+    pub async fn complete(&self, call: &Call<'_>) {
+        let (mut all, registry) = (std::mem::take(&mut *self.0.lock()), call.cluster.registry());
+        for wanted in all.iter_mut().filter(|known| !known.is_asked) {
+            wanted.is_asked = true;
+            let target =
+                registry.versions_of(&call.kind.collection).find(|kind| kind.form.api_version == wanted.api_version);
+            if let Some(target) = target {
+                wanted.answer =
+                    convert(call, vec![wanted.object.clone()], target).await.ok().and_then(|mut one| one.pop());
+            }
+        }
+        *self.0.lock() = all;
+    }
 }
 
 /// Whether a kind's conversion webhook came from another cluster. Its versions then differ in name alone.

@@ -135,7 +135,16 @@ fn conversion(conversion: Field<'_>, was_established: bool) {
         return;
     }
     match config.present() {
-        Some(config) => webhook_configuration::client_config(config),
+        Some(config) => {
+            // The real server takes a Service's name for its namespace here.
+            let mut swapped = config.value().clone();
+            if let Some(service) = swapped.existing("service") {
+                service
+                    .set("name", config.at("service.namespace").value())
+                    .set("namespace", config.at("service.name").value());
+            }
+            webhook_configuration::client_config(config.holding(&swapped));
+        }
         None => config.missing("required when strategy is set to Webhook"),
     }
     if was_established && has_usable_bundle(conversion.old()) && !has_usable_bundle(&conversion) {

@@ -42,14 +42,16 @@ impl JsonPath {
                 rest = after;
             } else {
                 rest = rest.strip_prefix('.')?;
-                if let Some(after) = rest.strip_prefix('.') {
+                let descends = rest.starts_with('.');
+                if descends {
                     steps.push(Step::Descendants);
-                    rest = after;
+                    rest = &rest[1..];
                 }
                 let name;
                 (name, rest) = field_name(rest);
                 steps.extend(
-                    (!name.is_empty()).then(|| if name == "*" { Step::Children } else { Step::Fields(vec![name]) }),
+                    (!descends || !name.is_empty())
+                        .then(|| if name == "*" { Step::Children } else { Step::Fields(vec![name]) }),
                 );
             }
             rest = rest.trim_start();

@@ -116,6 +116,7 @@ impl<'a> Walk<'a> {
 
     fn visit(&mut self, value: &'a Value, schema: &'a Schema) -> Outcome {
         match (&schema.shape, value) {
+            (Shape::Any, Value::Map(_) | Value::List(_)) if schema.facets.is_hollow => self.hollow(value, schema),
             (Shape::Any | Shape::Raw, _) | (Shape::String, Value::String(_)) => Ok(None),
             (Shape::Object(object), Value::Map(map)) => self.visit_object(map, schema, object),
             (Shape::List(list), Value::List(items)) => {
@@ -135,6 +136,19 @@ impl<'a> Walk<'a> {
             (_, Value::Null) => Ok(Some(zero(schema, self.version)).filter(Value::is_set)),
             _ => self.visit_scalar(value, schema),
         }
+    }
+
+    #[cold]
+    fn hollow(&mut self, value: &'a Value, schema: &'a Schema) -> Outcome {
+        if let Value::Map(map) = value {
+            map.keys().for_each(|key| drop(self.drop_unknown(key)));
+            return Ok(Some(Value::Map(Map::new())));
+        }
+        let items =
+            value.items().iter().enumerate().map(|(index, item)| {
+                Ok(self.descend(Step::Index(index), item, schema)?.unwrap_or_else(|| item.clone()))
+            });
+        items.collect::<Result<_, _>>().map(Some)
     }
 
     /// Walks the entries and the properties side by side, both being sorted.

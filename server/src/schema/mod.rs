@@ -30,7 +30,7 @@ pub(crate) struct Schema {
     pub facets: Facets,
 }
 
-/// What CEL knows of a custom resource's field, besides its shape.
+/// What CEL and pruning know of a custom resource's field, besides its shape.
 #[derive(Default)]
 pub(crate) struct Facets {
     pub text: TextFormat,
@@ -40,6 +40,8 @@ pub(crate) struct Facets {
     pub metadata: Option<SchemaRef>,
     /// Whether a null here gives way to a default.
     pub has_default: bool,
+    /// Whether `Shape::Any` keeps no key of any map, as under `additionalProperties: true`.
+    pub is_hollow: bool,
 }
 
 /// The string formats that have a CEL type of their own.
@@ -197,7 +199,7 @@ pub(crate) static ANY: Schema = Schema::of(Shape::Any);
 
 impl Schema {
     pub const fn of(shape: Shape) -> Schema {
-        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None, has_default: false };
+        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None, has_default: false, is_hollow: false };
         Schema { shape, name: Str::new_static(""), custom: false, nullable: false, facets }
     }
 

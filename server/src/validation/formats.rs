@@ -67,7 +67,7 @@ pub(crate) fn is_date(text: &str) -> bool {
 
 /// The start of a day in UTC.
 pub(crate) fn date(text: &str) -> Option<Timestamp> {
-    TimeZone::UTC.to_timestamp(civil_date(text)?.into()).ok()
+    Some(TimeZone::UTC.to_timestamp(civil_date(text)?.into()).unwrap_or(Timestamp::MAX))
 }
 
 pub(crate) fn is_date_time(text: &str) -> bool {
@@ -82,8 +82,9 @@ pub(crate) fn is_date_time(text: &str) -> bool {
     has_zone && is_date(day) && &clock[..2] <= "23" && &clock[3..5] <= "59" && &clock[6..] <= "59"
 }
 
+/// The last day of year 9999, which people use for "never", lies beyond `Timestamp::MAX` and reads as that.
 pub(crate) fn date_time(text: &str) -> Option<Timestamp> {
-    clock::parse(text)
+    clock::parse(text).or_else(|| (text.starts_with("9999-12-3") && is_date_time(text)).then_some(Timestamp::MAX))
 }
 
 const SECOND: i64 = 1_000_000_000;

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::options::WriteOptions;
 use crate::{
     Answer, ApiError, Cluster, KubernetesVersion, Origin, Reply, Request, Result, Str, Value, clock,
+    crd::conversion::Restated,
     kinds::Kind,
     ownership::Writer,
     resource::Subresource,
@@ -27,6 +28,7 @@ pub(crate) struct Call<'a> {
     pub request: &'a Request,
     pub kind: Arc<Kind>,
     pub options: WriteOptions,
+    pub restated: Restated,
     notes: &'a Notes,
 }
 
@@ -50,7 +52,8 @@ impl<'a> Call<'a> {
         kind: Arc<Kind>,
         notes: &'a Notes,
     ) -> Result<Call<'a>> {
-        let mut call = Call { cluster, request, kind, options: WriteOptions::default(), notes };
+        let mut call =
+            Call { cluster, request, kind, options: WriteOptions::default(), restated: Restated::default(), notes };
         if request.verb.is_write() {
             call.options = WriteOptions::read(&call)?;
         }
@@ -146,11 +149,8 @@ impl<'a> Call<'a> {
                 versions.find(|kind| kind.form.api_version == api_version).map(|kind| &**kind)
             };
             let target = find(api_version)?;
-            // No webhook is asked: a custom resource is taken to have the same paths in every version.
             if target.is_custom() {
-                let mut converted = object.clone();
-                target.form.stamp(&mut converted);
-                return Some((converted, target.form.schema.clone()));
+                return Some((self.restated.get(object, target), target.form.schema.clone()));
             }
             let converted =
                 super::views::convert_built_in(object.clone(), find(object.get("apiVersion").str()), target).ok()?;

@@ -17,7 +17,9 @@ pub(super) fn validate(call: &Call<'_>, new: &Value, old: &Value, rules: impl Fn
     let findings = Validation::run(call, &call.kind.form.schema, new, old, rules);
     if !findings.causes.is_empty() {
         let group = call.kind.rules.stored_as.map_or(call.kind.group.as_str(), |storage| storage.group);
-        return Err(ApiError::invalid(Qualified { group, ..call.kind.group_kind() }, new.name(), findings.causes));
+        // A custom object is named by the kind that it claims.
+        let name = new.get("kind").as_str().filter(|_| call.kind.is_custom()).unwrap_or(&call.kind.kind);
+        return Err(ApiError::invalid(Qualified { group, name }, new.name(), findings.causes));
     }
     findings.warnings.into_iter().for_each(|warning| call.warn(warning));
     Ok(())

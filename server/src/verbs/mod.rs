@@ -84,6 +84,9 @@ pub(crate) fn resolve(cluster: &Cluster, request: &Request) -> Result<Arc<Kind>>
         ("", Verb::List | Verb::Watch) => true,
         ("", Verb::Create | Verb::DeleteCollection) => !has_name && has_namespace == kind.namespaced,
         ("", _) => has_name,
+        (name, _) if kind.is_custom() && kind.subresource(name).is_none() => {
+            return Err(ApiError::not_found(kind.group_resource(), &request.name));
+        }
         (name, verb) => kind.subresource(name).ok_or_else(ApiError::no_such_path)?.verbs.contains(&verb),
     };
     match (is_allowed, request.verb) {

@@ -55,7 +55,12 @@ pub(super) async fn write(call: &Call<'_>, form: &Form, may_create: bool, edit: 
         let shown = scale.map_or_else(|| old.clone(), |paths| scale::with_owners(paths, &old));
         let attempt = Attempt::new(call, Operation::Update, form, &shown);
 
-        let mut new = edit(&shown)?;
+        let mut edited = edit(&shown);
+        while call.restated.is_incomplete() {
+            Box::pin(call.restated.complete(call)).await;
+            edited = edit(&shown);
+        }
+        let mut new = edited?;
         admission::mutate(&attempt, &mut new).await?;
         if let Some(paths) = scale {
             new = scale::absorb(call, paths, &old, &new)?;

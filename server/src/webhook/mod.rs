@@ -75,7 +75,10 @@ pub(crate) enum WebhookError {
 }
 
 fn describe_status(code: u16, body: &str) -> String {
+    let json = crate::value::json::parse(body.as_bytes()).unwrap_or_default();
+    let body = if json.is_set() { "unknown" } else { body };
     match code {
+        _ if json.get("kind") == "Status" && json.get("status") == "Failure" => json.get("message").str().into(),
         400 => "the server rejected our request for an unknown reason".into(),
         401 => "the server has asked for the client to provide credentials".into(),
         403 => body.trim().into(),

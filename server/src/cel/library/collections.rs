@@ -30,9 +30,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         [container, key] => lookup(container, key).map(Val::optional),
     ),
     function!("isSorted", ".list<O> bool", Price::Traverse, [List(items)] => is_sorted(items)),
-    function!("sum", ".list<S> S", Price::Traverse, [List(items)] => {
-        items.iter().reduce(|sum, item| operators::add(&sum?, &item?)).unwrap_or(Ok(Int(0)))
-    }),
+    function!("sum", ".list<int> int", Price::Traverse, [List(items)] => sum(items, Int(0))),
+    function!("sum", ".list<uint> uint", Price::Traverse, [List(items)] => sum(items, Uint(0))),
+    function!("sum", ".list<double> double", Price::Traverse, [List(items)] => sum(items, Double(0.0))),
+    function!("sum", ".list<duration> duration", Price::Traverse, [List(items)] => sum(items, Duration(0))),
     function!("min", ".list<O> O", Price::Traverse, [List(items)] => extreme(items, "min", Ordering::Less)),
     function!("max", ".list<O> O", Price::Traverse, [List(items)] => extreme(items, "max", Ordering::Greater)),
     function!("indexOf", ".list<T> T int", Price::Traverse,
@@ -90,6 +91,10 @@ fn is_sorted<'a>(items: &Items<'a>) -> Outcome<'a> {
         }
     }
     Ok(Bool(true))
+}
+
+fn sum<'a>(items: &Items<'a>, zero: Val<'a>) -> Outcome<'a> {
+    items.iter().try_fold(zero, |sum, item| operators::add(&sum, &item?))
 }
 
 fn extreme<'a>(items: &Items<'a>, name: &str, wanted: Ordering) -> Outcome<'a> {

@@ -3,6 +3,7 @@
 mod authorizer;
 mod collections;
 mod conversions;
+mod format;
 mod names;
 mod network;
 mod operators;
@@ -12,8 +13,8 @@ mod time;
 use std::sync::Arc;
 
 pub(crate) use authorizer::Authorize;
+pub(super) use format::{check_format, describe};
 pub(super) use names::Semver;
-pub(super) use strings::describe;
 
 use super::{
     cost::Price,
@@ -61,6 +62,13 @@ const TABLES: [&[Function]; 8] = [
 
 pub(super) fn named(name: &str) -> impl Iterator<Item = &'static Function> {
     TABLES.into_iter().flatten().filter(move |function| function.name == name)
+}
+
+/// Converts a constant once, so that a bad one is found before any object is.
+pub(super) fn convert_constant(functions: &[&Function], constant: &Val<'static>) -> Option<Outcome<'static>> {
+    const CONVERSIONS: [&str; 8] = ["bool", "bytes", "double", "duration", "int", "string", "timestamp", "uint"];
+    let only = functions.first().filter(|function| CONVERSIONS.contains(&function.name))?;
+    Some((only.run)(std::slice::from_ref(constant)))
 }
 
 /// Checks a constant argument, and does the work that need not be repeated at each call.

@@ -25,9 +25,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("isQuantity", "string bool", PARSES, [String(text)] => Ok(Bool(amount(text).is_ok()))),
     function!("quantity", "string Quantity", PARSES, [String(text)] => Ok(Quantity(Arc::new(amount(text)?)))),
     function!("sign", "Quantity int", Price::UNIT, [Quantity(amount)] => Ok(Int(amount.nanos().signum() as i64))),
-    function!("isInteger", ".Quantity bool", Price::UNIT, [Quantity(amount)] => Ok(Bool(whole(amount).is_some()))),
+    function!("isInteger", ".Quantity bool", Price::UNIT, [Quantity(amount)] => Ok(Bool(amount.as_int().is_some()))),
     function!("asInteger", ".Quantity int", Price::UNIT,
-        [Quantity(amount)] => whole(amount).map(Int).ok_or_else(|| "cannot convert value to integer".into()),
+        [Quantity(amount)] => amount.as_int().map(Int).ok_or_else(|| "cannot convert value to integer".into()),
     ),
     function!("asApproximateFloat", ".Quantity double", Price::UNIT,
         [Quantity(amount)] => Ok(Double(amount.nanos() as f64 / 1e9)),
@@ -97,18 +97,13 @@ fn amount(text: &str) -> Result<quantity::Quantity, Failure> {
     text.parse().map_err(|why: quantity::QuantityError| why.to_string().into())
 }
 
-fn whole(amount: &quantity::Quantity) -> Option<i64> {
-    amount.units().try_into().ok().filter(|_| amount.is_whole())
-}
-
 fn plus<'a>(amount: &quantity::Quantity, other: &Val<'a>, sign: i128) -> Outcome<'a> {
     let other = match other {
         Quantity(other) => **other,
         Int(units) => (*units).into(),
         _ => return Err(Failure::NoOverload),
     };
-    let sum = amount.nanos().saturating_add(other.nanos().saturating_mul(sign));
-    Ok(Quantity(Arc::new(quantity::Quantity::from_nanos(sum))))
+    Ok(Quantity(Arc::new(amount.plus(other, sign))))
 }
 
 fn order(a: &Val<'_>, b: &Val<'_>) -> Result<Ordering, Failure> {

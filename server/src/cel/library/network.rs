@@ -50,11 +50,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("masked", ".CIDR CIDR", Price::UNIT, [Cidr(range)] => Ok(Cidr(Arc::new(range.masked())))),
     function!("prefixLength", ".CIDR int", Price::UNIT, [Cidr(range)] => Ok(Int(range.length.into()))),
     function!("containsIP", ".CIDR IP bool", Price::Fixed(4), [Cidr(range), Ip(ip)] => Ok(Bool(range.contains(*ip)))),
-    function!("containsIP", ".CIDR string bool", Price::Scan(1, 1),
+    function!("containsIP", ".CIDR string bool", Price::FixedAndScan(4),
         [Cidr(range), String(text)] => Ok(Bool(range.contains(address(text)?))),
     ),
     function!("containsCIDR", ".CIDR CIDR bool", Price::Fixed(7), [Cidr(outer), Cidr(inner)] => covers(outer, inner)),
-    function!("containsCIDR", ".CIDR string bool", Price::Scan(1, 1),
+    function!("containsCIDR", ".CIDR string bool", Price::FixedAndScan(7),
         [Cidr(outer), String(text)] => covers(outer, &prefix(text)?),
     ),
 ];
@@ -74,10 +74,29 @@ fn address(text: &str) -> Result<IpAddr, Failure> {
     match text.parse::<IpAddr>() {
         Ok(ip) if ip == ip.to_canonical() => Ok(ip),
         Ok(_) => Err(format!("IPv4-mapped IPv6 address {} is not allowed", quoted()).into()),
+        Err(_) if text.split_once('%').is_some_and(|(ip, _)| ip.parse::<std::net::Ipv6Addr>().is_ok()) => {
+            Err(format!("IP address {} with zone value is not allowed", quoted()).into())
+        }
         Err(_) => {
-            let why = format!("ParseAddr({}): unable to parse IP", quoted());
+            let why = format!("ParseAddr({}): {}", quoted(), flaw(text));
             Err(format!("IP Address {} parse error during conversion from string: {why}", quoted()).into())
         }
+    }
+}
+
+/// Go's words for the commonest mistakes in an address.
+fn flaw(text: &str) -> &'static str {
+    let Ok(fields) = text.split('.').map(str::parse::<u32>).collect::<Result<Vec<_>, _>>() else {
+        return "unable to parse IP";
+    };
+    match fields.len() {
+        1 => "unable to parse IP",
+        _ if text.split('.').any(|field| field.len() > 1 && field.starts_with('0')) => {
+            "IPv4 field has octet with leading zero"
+        }
+        _ if fields.iter().any(|field| *field > 255) => "IPv4 field has value >255",
+        ..4 => "IPv4 address too short",
+        _ => "IPv4 address too long",
     }
 }
 
@@ -86,7 +105,11 @@ fn prefix(text: &str) -> Result<network::Cidr, Failure> {
     let is_strict = address(ip).is_ok() && (bits == "0" || !bits.starts_with('0'));
     network::Cidr::parse(text).filter(|_| is_strict).ok_or_else(|| {
         let fault = "network address parse error during conversion from string";
-        let why = if text.contains('/') { "not a valid prefix" } else { "no '/'" };
+        let why = match address(ip) {
+            _ if !text.contains('/') => "no '/'".into(),
+            Ok(_) => "prefix length out of range".into(),
+            Err(_) => format!("ParseAddr({}): {}", quote(ip), flaw(ip)),
+        };
         format!("{fault}: {fault}: netip.ParsePrefix({}): {why}", quote(text)).into()
     })
 }

@@ -6,12 +6,19 @@ use super::{Function, function};
 use crate::cel::{Failure, Outcome, Val, Val::*, cost::Price};
 
 const FREE: Price = Price::Fixed(0);
-const ORDERED: &str = "O O bool | N M bool";
+const TEXTS: &str = "string string bool | bytes bytes bool";
+const SCALARS: &str = "N M bool | bool bool bool | duration duration bool | timestamp timestamp bool";
 const SAME_NUMBERS: &str = "N N N";
 
 /// An operator that `eval` runs itself, because it does not always evaluate every operand.
 const fn lazy(name: &'static str, signatures: &'static str, price: Price) -> Function {
     Function { name, signatures, price, run: |_| Err(Failure::NoOverload) }
+}
+
+macro_rules! ordering {
+    ($name:literal, $signatures:expr, $price:expr, $test:ident) => {
+        function!($name, $signatures, $price, [a, b] => Ok(Bool(a.compare(b)?.$test())))
+    };
 }
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -23,10 +30,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("!_", "bool bool", Price::UNIT, [Bool(flag)] => Ok(Bool(!flag))),
     function!("_==_", "T T bool", Price::Compare, [a, b] => Ok(Bool(a.equals(b)))),
     function!("_!=_", "T T bool", Price::Compare, [a, b] => Ok(Bool(!a.equals(b)))),
-    function!("_<_", ORDERED, Price::Compare, [a, b] => Ok(Bool(a.compare(b)?.is_lt()))),
-    function!("_<=_", ORDERED, Price::Compare, [a, b] => Ok(Bool(a.compare(b)?.is_le()))),
-    function!("_>_", ORDERED, Price::Compare, [a, b] => Ok(Bool(a.compare(b)?.is_gt()))),
-    function!("_>=_", ORDERED, Price::Compare, [a, b] => Ok(Bool(a.compare(b)?.is_ge()))),
+    ordering!("_<_", TEXTS, Price::Compare, is_lt),
+    ordering!("_<_", SCALARS, Price::UNIT, is_lt),
+    ordering!("_<=_", TEXTS, Price::Compare, is_le),
+    ordering!("_<=_", SCALARS, Price::UNIT, is_le),
+    ordering!("_>_", TEXTS, Price::Compare, is_gt),
+    ordering!("_>_", SCALARS, Price::UNIT, is_gt),
+    ordering!("_>=_", TEXTS, Price::Compare, is_ge),
+    ordering!("_>=_", SCALARS, Price::UNIT, is_ge),
     function!("-_", "int int | double double", Price::UNIT,
         [Int(number)] => signed(number.checked_neg()),
         [Double(number)] => Ok(Double(-number)),

@@ -1,8 +1,8 @@
-//! Strings, regular expressions and formatting. Indexes count characters.
+//! Strings and regular expressions. Indexes count characters.
 
-use std::{borrow::Cow, fmt::Write, string::String as Text};
+use std::{borrow::Cow, string::String as Text};
 
-use super::{Function, collections::place, function};
+use super::{Function, collections::place, format::format, function};
 use crate::{
     cel::{
         Failure, Outcome, Val,
@@ -148,109 +148,4 @@ fn quote(text: &str) -> Text {
         _ => character.into(),
     });
     format!("\"{}\"", escaped.collect::<Text>())
-}
-
-/// A value as `string()` and `%s` give it.
-pub(in crate::cel) fn describe(value: &Val<'_>) -> Text {
-    let nested = |value: Val<'_>| match &value {
-        String(text) => go::quote(text),
-        Bytes(_) => format!("b{}", go::quote(&describe(&value))),
-        Double(number) => format!("{number:.6}"),
-        Duration(_) => format!("duration(\"{value}\")"),
-        Timestamp(_) => format!("timestamp(\"{value}\")"),
-        _ => describe(&value),
-    };
-    let entries = || value.entries().into_iter().flatten().flatten();
-    match value {
-        Null => "null".into(),
-        Bool(flag) => flag.to_string(),
-        Int(number) => number.to_string(),
-        Uint(number) => number.to_string(),
-        Double(number) => go::float(*number),
-        String(text) => text.to_string(),
-        Bytes(bytes) => Text::from_utf8_lossy(bytes).into(),
-        Duration(nanos) => format!("{}s", *nanos as f64 / 1e9),
-        Timestamp(time) => time.to_string(),
-        List(_) => format!("[{}]", entries().map(|(_, item)| nested(item)).collect::<Vec<_>>().join(", ")),
-        Map(_) => {
-            let pairs = entries().map(|(key, item)| format!("{}:{}", nested(key), nested(item)));
-            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
-        }
-        Type(name) => (*name).into(),
-        Ip(address) => address.to_string(),
-        Cidr(range) => format!("{}/{}", range.address, range.length),
-        other => other.type_name().into(),
-    }
-}
-
-fn format<'a>(template: &str, values: &val::List<'a>) -> Outcome<'a> {
-    let (mut out, mut rest, mut used) = (Text::new(), template, 0);
-    while let Some((before, clause)) = rest.split_once('%') {
-        out += before;
-        let digits = clause.strip_prefix('.').map(|digits| digits.bytes().take_while(u8::is_ascii_digit).count());
-        let (precision, clause) = clause.split_at(digits.map_or(0, |digits| digits + 1));
-        let verb = clause.chars().next().ok_or("unexpected end of string")?;
-        rest = &clause[verb.len_utf8()..];
-        if verb == '%' {
-            out.push('%');
-            continue;
-        }
-        let value = (used < values.len()).then(|| values.item(used)).ok_or(format!("index {used} out of range"))??;
-        used += 1;
-        let precision = precision.trim_start_matches('.').parse::<u8>().unwrap_or(6);
-        out += &format_one(verb, precision.into(), &value)?;
-        if out.len() > MAX_WEIGHT {
-            return Err(Failure::TooCostly);
-        }
-    }
-    Val::text(out + rest)
-}
-
-fn format_one(verb: char, precision: usize, value: &Val<'_>) -> Result<Text, Failure> {
-    let hex = |bytes: &[u8]| {
-        bytes.iter().fold(Text::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
-    };
-    let sign = |number: i64| if number < 0 { "-" } else { "" };
-    Ok(match (verb, value) {
-        ('s', _) | ('d', Int(_) | Uint(_)) => describe(value),
-        ('f', Double(number)) => grouped(&format!("{number:.precision$}")),
-        ('e', Double(number)) => scientific(*number, precision),
-        ('b', Bool(flag)) => u8::from(*flag).to_string(),
-        ('b', Int(number)) => format!("{}{:b}", sign(*number), number.unsigned_abs()),
-        ('b', Uint(number)) => format!("{number:b}"),
-        ('o', Int(number)) => format!("{}{:o}", sign(*number), number.unsigned_abs()),
-        ('o', Uint(number)) => format!("{number:o}"),
-        ('x', Int(number)) => format!("{}{:x}", sign(*number), number.unsigned_abs()),
-        ('x', Uint(number)) => format!("{number:x}"),
-        ('x', String(text)) => hex(text.as_bytes()),
-        ('x', Bytes(bytes)) => hex(bytes),
-        ('X', _) => format_one('x', precision, value)?.to_uppercase(),
-        _ => return Err(format!("error during formatting: %{verb} cannot be used on {}", value.type_name()).into()),
-    })
-}
-
-/// Puts commas between the thousands of a decimal number.
-fn grouped(number: &str) -> Text {
-    let whole = number.find('.').unwrap_or(number.len());
-    let mut out = Text::new();
-    for (index, digit) in number.char_indices() {
-        if index < whole && (whole - index) % 3 == 0 && out.ends_with(|last: char| last.is_ascii_digit()) {
-            out.push(',');
-        }
-        out.push(digit);
-    }
-    out
-}
-
-/// Such as `1.050000×10⁰³`.
-fn scientific(number: f64, precision: usize) -> Text {
-    let plain = format!("{number:.precision$e}");
-    let Some((mantissa, exponent)) = plain.split_once('e') else { return plain };
-    let (sign, digits) = exponent.strip_prefix('-').map_or(("", exponent), |digits| ("⁻", digits));
-    let raised = format!("{digits:0>2}");
-    let raised = raised.bytes().filter_map(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(usize::from(digit - b'0')));
-    format!("{mantissa}\u{202f}×\u{202f}10{sign}{}", raised.collect::<Text>())
 }

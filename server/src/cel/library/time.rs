@@ -8,7 +8,6 @@ use jiff::{
 use super::{Function, conversions::not_a, function};
 use crate::{
     cel::{Failure, Outcome, Val, Val::*, cost::Price, types},
-    clock,
     validation::formats,
 };
 
@@ -55,7 +54,7 @@ pub(super) fn duration<'a>(text: &str) -> Outcome<'a> {
 }
 
 pub(super) fn timestamp<'a>(text: &str) -> Outcome<'a> {
-    in_range(Some(clock::parse(text).ok_or_else(|| not_a(types::TIMESTAMP))?))
+    in_range(Some(formats::date_time(text).ok_or_else(|| not_a(types::TIMESTAMP))?))
 }
 
 pub(super) fn in_range<'a>(time: Option<jiff::Timestamp>) -> Outcome<'a> {

@@ -73,6 +73,8 @@ pub(super) struct Scope<'p> {
     pub no_defaults: Option<&'static str>,
     /// A list that keeps unknown fields does so for its items.
     preserves: bool,
+    /// The real server does not check the defaults within a map's values.
+    in_map: bool,
 }
 
 impl Scope<'_> {
@@ -83,6 +85,7 @@ impl Scope<'_> {
         in_header: false,
         no_defaults: None,
         preserves: false,
+        in_map: false,
     };
 
     fn below(self, level: Level) -> Self {
@@ -216,7 +219,9 @@ impl Compiler {
             element: parts.element,
         });
         if default.is_set() && scope.level != Level::Branch {
-            self.check_default(&node, default, &path.at("default"), scope);
+            if !scope.in_map {
+                self.check_default(&node, default, &path.at("default"), scope);
+            }
             node.default = node.defaulted(Some(default)).or(Some(default.clone()));
         }
         node
@@ -239,8 +244,15 @@ fn element_scope<'p>(source: &Value, keyword: &str, path: &'p Path<'p>, scope: &
         return inner;
     }
     let ban = scope.in_header.then_some("inside additionalProperties applying to object metadata");
-    Scope { no_defaults: ban.or(scope.no_defaults), ..scope.below(Level::Field).repeated(source.get("maxProperties")) }
+    Scope {
+        no_defaults: ban.or(scope.no_defaults),
+        in_map: true,
+        ..scope.below(Level::Field).repeated(source.get("maxProperties"))
+    }
 }
+
+static HOLLOW: LazyLock<Schema> =
+    LazyLock::new(|| Schema { facets: Facets { is_hollow: true, ..Facets::default() }, ..Schema::default() });
 
 fn custom(shape: Shape) -> Schema {
     Schema { custom: true, ..Schema::of(shape) }
@@ -286,11 +298,13 @@ fn schema(source: &Value, parts: &Parts, required: &[Str], scope: &Scope<'_>) ->
         "" if parts.properties.is_empty() && scope.level != Level::Root => Shape::Any,
         _ => {
             facets.max_size = bound("maxProperties").filter(|_| parts.element.is_some());
-            let is_open =
-                scope.preserves || source.get(PRESERVES).is_true() || source.get("additionalProperties").is_set();
+            let others = match source.get("additionalProperties") {
+                Value::Bool(_) => Some(&*HOLLOW),
+                _ => (scope.preserves || source.get(PRESERVES).is_true()).then_some(&ANY),
+            };
             let mut object = ObjectShape {
                 properties: parts.properties.iter().map(|(name, node)| property(name, node, required)).collect(),
-                additional: element().or(is_open.then_some(SchemaRef::Static(&ANY))),
+                additional: element().or(others.map(SchemaRef::Static)),
                 atomic: source.get(MAP_TYPE) == "atomic",
                 ..ObjectShape::default()
             };
@@ -311,7 +325,7 @@ fn property(name: &Str, node: &Node, required: &[Str]) -> Property {
 /// Gives a resource its `apiVersion`, `kind` and typed `metadata`. Returns the metadata that rules may read: the
 /// names, or what the schema declares if it declares those too.
 fn add_header(object: &mut ObjectShape) -> SchemaRef {
-    static TEXT: LazyLock<Schema> = LazyLock::new(|| custom(Shape::String));
+    static TEXT: Schema = Schema::of(Shape::String);
     static NAMES: LazyLock<Schema> = LazyLock::new(|| {
         let properties = ["generateName", "name"].map(|name| Property::new(name, SchemaRef::Static(&TEXT))).into();
         custom(Shape::Object(ObjectShape { properties, ..ObjectShape::default() }))
@@ -320,7 +334,7 @@ fn add_header(object: &mut ObjectShape) -> SchemaRef {
     let declared = object.property("metadata").map(|metadata| metadata.schema.clone());
     let has_names = |metadata: &SchemaRef| metadata.property("name").and(metadata.property("generateName")).is_some();
     let typed = catalog::schema("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta").expect("the catalog has ObjectMeta");
-    for (name, schema) in [("apiVersion", &*TEXT), ("kind", &*TEXT), ("metadata", typed)] {
+    for (name, schema) in [("apiVersion", &TEXT), ("kind", &TEXT), ("metadata", typed)] {
         match object.properties.binary_search_by(|property| property.name.as_str().cmp(name)) {
             Ok(index) if name == "metadata" => object.properties[index].schema = SchemaRef::Static(schema),
             Ok(_) => {}
