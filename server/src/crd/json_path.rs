@@ -4,6 +4,9 @@ use std::cmp::Ordering;
 
 use crate::{Value, value::json};
 
+/// Each `..` can multiply the values in hand, and only the first result is wanted.
+const MAX_CANDIDATES: usize = 10_000;
+
 pub(super) struct JsonPath(Vec<Step>);
 
 enum Step {
@@ -63,7 +66,12 @@ impl JsonPath {
         let mut found = vec![root];
         for step in &self.0 {
             let mut next = Vec::new();
-            found.into_iter().for_each(|value| step.take(value, &mut next));
+            for value in found {
+                step.take(value, &mut next);
+                if next.len() > MAX_CANDIDATES {
+                    break;
+                }
+            }
             found = next;
         }
         found.first().copied()

@@ -55,3 +55,7 @@ pub fn schemaless_definition(api_version: &str, kind: &str, plural: &str, namesp
     }
     definition
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/custom-resources.md")]
+struct Manual;

@@ -199,7 +199,8 @@ pub(crate) static ANY: Schema = Schema::of(Shape::Any);
 
 impl Schema {
     pub const fn of(shape: Shape) -> Schema {
-        let facets = Facets { text: TextFormat::Plain, max_size: None, metadata: None, has_default: false, is_hollow: false };
+        let facets =
+            Facets { text: TextFormat::Plain, max_size: None, metadata: None, has_default: false, is_hollow: false };
         Schema { shape, name: Str::new_static(""), custom: false, nullable: false, facets }
     }
 
