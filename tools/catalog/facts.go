@@ -131,6 +131,9 @@ func (r *release) describeField(facts *fieldFacts, decl *declaration, field *ast
 	switch {
 	case isPointer && (omitEmpty || omitZero):
 		facts.presence = "optional"
+	case decl.name == "HPAScalingRules" && facts.name == "policies":
+		// The server defaults this list when it is absent, and refuses it when it is empty.
+		facts.presence = "optional"
 	case isPointer:
 		facts.presence = "nullable"
 	case omitZero || omitEmpty && !isStruct:

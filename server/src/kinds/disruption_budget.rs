@@ -29,7 +29,7 @@ fn bound(amount: &Value) -> Value {
 
 fn validate(budget: Field<'_>) {
     let spec = budget.at("spec");
-    let bounds = spec.those_given(&["minAvailable", "maxUnavailable"]).map(workload::share).count();
+    let bounds = spec.those_given(&["minAvailable", "maxUnavailable"]).inspect(|bound| workload::share(*bound)).count();
     spec.invalid_if(bounds > 1, "minAvailable and maxUnavailable cannot be both set");
     spec.with("selector", labels::selector).with("unhealthyPodEvictionPolicy", Field::enumerated);
 }

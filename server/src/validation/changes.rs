@@ -9,6 +9,7 @@ use crate::{Value, quantity::Quantity, schema::ANY, value::NULL};
 const QUANTITIES: &[&str] = &["divisor", "limits", "overhead", "requests", "sizeLimit"];
 /// Finding a diff can take quadratic time, so a fault about a longer text goes without.
 const MAX_DIFF_LINES: usize = 4000;
+const MAX_DIFF_BYTES: usize = 64 * 1024;
 
 /// Whether two parts of built-in objects mean the same. A quantity's notation does not count, nor does an empty list.
 pub(crate) fn are_alike(old: &Value, new: &Value) -> bool {
@@ -56,12 +57,15 @@ impl Field<'_> {
             return;
         }
         let schema = self.declaration().map_or(&ANY, |(schema, _)| schema.items().unwrap_or(schema));
-        let [old, new] = [old, new].map(|value| indented(&internal::marshal(value, schema)));
-        match old.lines().count().max(new.lines().count()) {
-            ..=MAX_DIFF_LINES => {
+        let lines_of = |value: &Value| {
+            let text = (value.to_string().len() <= MAX_DIFF_BYTES).then(|| indented(&internal::marshal(value, schema)));
+            text.filter(|text| text.lines().count() <= MAX_DIFF_LINES)
+        };
+        match lines_of(old).zip(lines_of(new)) {
+            Some((old, new)) => {
                 self.forbidden(format_args!("{detail}\n{}", TextDiff::from_lines(&old, &new).unified_diff()))
             }
-            _ => self.forbidden(detail),
+            None => self.forbidden(detail),
         }
     }
 }

@@ -59,7 +59,9 @@ fn validate(cron_job: Field<'_>) {
         "failedJobsHistoryLimit",
     ]);
     if let Some(schedule) = spec.at("schedule").required() {
-        schedule.str().parse::<Schedule>().err().map(|fault| schedule.invalid(fault));
+        if let Err(fault) = schedule.str().parse::<Schedule>() {
+            schedule.invalid(fault);
+        }
         let gains_zone = schedule.str().contains("TZ") && !schedule.old().str().contains("TZ");
         schedule.invalid_if(gains_zone, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
     }
@@ -75,7 +77,9 @@ fn validate(cron_job: Field<'_>) {
     let job = spec.at("jobTemplate.spec");
     job::validate_spec(job);
     job.with("selector", |selector| selector.invalid("`selector` will be auto-generated"));
-    job.at("manualSelector").non_empty().map(|manual| manual.unsupported(&["nil", "false"]));
+    if let Some(manual) = job.at("manualSelector").non_empty() {
+        manual.unsupported(&["nil", "false"]);
+    }
     let is_too_long = !cron_job.is_update() && cron_job.name().len() > MAX_NAME_BYTES;
     cron_job
         .at("metadata.name")

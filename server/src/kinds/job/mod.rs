@@ -104,7 +104,9 @@ fn validate(job: Field<'_>) {
     }
     spec.twice_on_update(|spec| {
         validate_spec(spec);
-        spec.at("selector").stated().map(labels::selector);
+        if let Some(selector) = spec.at("selector").stated() {
+            labels::selector(selector);
+        }
         workload::selects_template(spec);
     });
     if let Some(last) = spec.get("completions").as_int().filter(|count| *count > 0 && is_indexed(&spec)) {
@@ -148,7 +150,7 @@ pub(super) fn validate_spec(spec: Field<'_>) {
         spec.at("backoffLimitPerIndex")
             .missing_if(spec.get("backoffLimitPerIndex").is_null(), "when maxFailedIndexes is specified");
     }
-    spec.with("managedBy", |name| name.must_be(names::domain_prefixed_path).max_bytes(63));
+    spec.with("managedBy", |name| name.required_as(names::domain_prefixed_path).max_bytes(63));
     spec.at("completionMode").may_be_one_of(&["NonIndexed", "Indexed"]);
     if is_indexed(&spec) {
         indexed(spec);

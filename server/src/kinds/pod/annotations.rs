@@ -171,8 +171,10 @@ pub(super) fn warn(annotations: Field<'_>, spec: &Value) {
         if let Some(text) = about(SECCOMP).filter(|_| container.at("securityContext.seccompProfile").is_null()) {
             is_dead(text, "v1.27", "seccompProfile");
         }
-        if [container, spec].iter().all(|holder| holder.at(APP_ARMOR_FIELD).is_null()) {
-            about(APP_ARMOR).map(|text| text.warn(APP_ARMOR_ADVICE));
+        if [container, spec].iter().all(|holder| holder.at(APP_ARMOR_FIELD).is_null())
+            && let Some(text) = about(APP_ARMOR)
+        {
+            text.warn(APP_ARMOR_ADVICE);
         }
     }
 }

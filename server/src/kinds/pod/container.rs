@@ -51,7 +51,9 @@ pub(super) fn validate_all(spec: Field<'_>, pod: &Surroundings<'_>) {
     for container in ephemeral_containers.each() {
         common(container, pod);
         claim_name(container, &mut names);
-        container.given("targetContainerName").filter(|target| !targets.contains(target.str())).map(Field::not_found);
+        if let Some(target) = container.given("targetContainerName").filter(|target| !targets.contains(target.str())) {
+            target.not_found();
+        }
         container.forbids(&["ports", "resizePolicy"], NOT_EPHEMERAL).forbids(HOOKS_AND_PROBES, NOT_EPHEMERAL);
         container.at("resources").forbidden_if(!container.get("resources").is_empty(), NOT_EPHEMERAL);
         container.with_each("volumeMounts", |mount| mount.forbids(&["subPath", "subPathExpr"], NOT_EPHEMERAL));
@@ -85,7 +87,9 @@ fn ports(ports: Field<'_>) {
         {
             name.duplicate();
         }
-        port.at("containerPort").required().map(network::port_number);
+        if let Some(number) = port.at("containerPort").required() {
+            network::port_number(number);
+        }
         port.with("hostPort", network::port_number);
         port.at("protocol").one_of(network::PROTOCOLS);
     }

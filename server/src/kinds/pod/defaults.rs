@@ -58,8 +58,9 @@ fn container(container: &mut Value) {
         probe.or_set("successThreshold", 1).or_set("failureThreshold", 3);
         handler(probe);
     }
-    container.existing("lifecycle.postStart").map(handler);
-    container.existing("lifecycle.preStop").map(handler);
+    if let Some(hooks) = container.existing("lifecycle") {
+        hooks.map_mut().iter_mut().for_each(|(_, hook)| handler(hook));
+    }
 }
 
 fn handler(handler: &mut Value) {

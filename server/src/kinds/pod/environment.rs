@@ -47,7 +47,7 @@ pub(super) fn validate(container: Field<'_>) {
     container.with_each("envFrom", |source| {
         source.with("prefix", |prefix| prefix.must_be(variable_name));
         let references = source.those_given(&["configMapRef", "secretRef"]);
-        match references.map(|reference| reference.at("name").required_as(prefix_of_name)).count() {
+        match references.inspect(|reference| _ = reference.at("name").required_as(prefix_of_name)).count() {
             0 => container.at("envFrom").invalid_as("\"\"", "must specify one of: `configMapRef` or `secretRef`"),
             1 => {}
             _ => container.at("envFrom").invalid_as("\"\"", ONE_SOURCE),

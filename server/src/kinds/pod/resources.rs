@@ -87,7 +87,7 @@ pub(super) fn claim_names(spec: Field<'_>) -> BTreeSet<&str> {
             Some(name) if !names.insert(name.str()) => name.duplicate(),
             name => _ = name.map(|name| name.must_be(names::dns_label)),
         }
-        let sources = claim.those_given(SOURCES).map(|name| name.must_be(names::dns_subdomain)).count();
+        let sources = claim.those_given(SOURCES).inspect(|name| _ = name.must_be(names::dns_subdomain)).count();
         claim.invalid_if(sources == 0, "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`");
         claim.invalid_if(
             sources > 1,

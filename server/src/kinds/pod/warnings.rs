@@ -53,7 +53,9 @@ fn repeats(list: Field<'_>, key: &'static str) {
 fn placement(spec: Field<'_>) {
     spec.with("nodeSelector", |selector| {
         for (key, value) in selector.entries() {
-            scheduling::label_deprecation(key).map(|advice| value.warn(advice));
+            if let Some(advice) = scheduling::label_deprecation(key) {
+                value.warn(advice);
+            }
         }
     });
     spec.with("affinity.nodeAffinity", |affinity| {

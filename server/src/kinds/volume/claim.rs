@@ -122,10 +122,14 @@ pub(in crate::kinds) fn warn_of_spec(spec: Field<'_>) {
 }
 
 pub(in crate::kinds) fn validate_spec(spec: Field<'_>) {
-    spec.at("accessModes").needed("at least 1 access mode is required").map(access_modes);
+    if let Some(modes) = spec.at("accessModes").needed("at least 1 access mode is required") {
+        access_modes(modes);
+    }
     spec.with("selector", labels::selector);
     let request = spec.at("resources").key("storage").holding(spec.value().at(REQUEST));
-    request.required().map(|amount| resources::positive(amount, "must be greater than zero"));
+    if let Some(amount) = request.required() {
+        resources::positive(amount, "must be greater than zero");
+    }
     for class in spec.those_given(&["storageClassName", "volumeAttributesClassName"]).filter_map(Field::non_empty) {
         class.must_be(names::dns_subdomain);
     }

@@ -23,7 +23,9 @@ pub(super) fn defaults(source: &mut Value) {
     };
     versioned(source.or_set("defaultMode", 0o644));
     for part in source.items_mut("sources") {
-        part.existing("downwardAPI").map(versioned);
+        if let Some(downward) = part.existing("downwardAPI") {
+            versioned(downward);
+        }
         part.existing("serviceAccountToken").map(|token| token.or_set("expirationSeconds", 3600));
     }
 }

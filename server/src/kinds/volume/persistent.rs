@@ -74,7 +74,9 @@ fn time_the_phase(volume: &mut Value, old: &Value, call: &Call<'_>) -> Result<()
 
 fn validate_spec(spec: Field<'_>) {
     let policy = spec.at("persistentVolumeReclaimPolicy").enumerated();
-    spec.at("accessModes").required().map(claim::access_modes);
+    if let Some(modes) = spec.at("accessModes").required() {
+        claim::access_modes(modes);
+    }
     capacity(spec.at("capacity"));
     spec.with("nodeAffinity", |affinity| {
         let required = affinity.with("required", scheduling::node_selector).at("required");
@@ -108,7 +110,9 @@ fn validate(volume: Field<'_>) {
 /// The spec that a VolumeAttachment gives in place of a volume's name.
 pub(in crate::kinds) fn validate_inline(spec: Field<'_>) {
     const CONTEXT: &str = "in the context of inline volumes";
-    spec.at("accessModes").required().map(claim::access_modes);
+    if let Some(modes) = spec.at("accessModes").required() {
+        claim::access_modes(modes);
+    }
     spec.at("csi").missing_if(spec.get("csi").is_null(), format_args!("has to be specified {CONTEXT}"));
     spec.forbids(
         &["capacity", "claimRef", "nodeAffinity", "storageClassName"],

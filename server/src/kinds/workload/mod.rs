@@ -29,8 +29,10 @@ const READY: Column = Column::string(
 );
 
 pub(super) fn prepare(object: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {
-    if object.at("spec.template") != old.at("spec.template") {
-        object.existing("spec.template").map(|given| template::drop_gated(given, call));
+    if object.at("spec.template") != old.at("spec.template")
+        && let Some(given) = object.existing("spec.template")
+    {
+        template::drop_gated(given, call);
     }
     Ok(())
 }

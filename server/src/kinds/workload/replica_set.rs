@@ -51,7 +51,9 @@ pub(in crate::kinds) const CONTROLLER: Rules = Rules {
 /// What a ReplicaSet's spec and a Deployment's have in common.
 pub(super) fn validate_spec(spec: Field<'_>) {
     spec.counts(&["replicas", "minReadySeconds"]);
-    spec.at("selector").stated().map(|selector| super::selector(selector, "deployment"));
+    if let Some(selector) = spec.at("selector").stated() {
+        super::selector(selector, "deployment");
+    }
     match super::selects_template(spec) {
         true => super::lasting_template(spec.at("template"), "ReplicaSet"),
         false => spec.at("selector").invalid("invalid label selector"),
@@ -69,7 +71,9 @@ fn validate_status(set: Field<'_>) {
 fn controller_defaults(controller: &mut Value) {
     let labels = controller.at("spec.template.metadata.labels").clone();
     controller.or_set("spec.selector", &labels).or_set("metadata.labels", labels).or_set("spec.replicas", 1);
-    controller.existing("spec.template").map(template::defaults);
+    if let Some(given) = controller.existing("spec.template") {
+        template::defaults(given);
+    }
 }
 
 fn validate_controller_spec(spec: Field<'_>) {

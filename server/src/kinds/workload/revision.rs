@@ -19,10 +19,12 @@ pub(in crate::kinds) const RULES: Rules = Rules {
 };
 
 fn validate(revision: Field<'_>) {
-    if let Some(data) =
-        revision.at("data").immutable().missing_if(revision.get("data").is_null(), "data is mandatory").present()
-    {
-        data.missing_if(data.as_map().is_none(), "data must be a valid JSON object");
+    let data = revision.at("data").immutable();
+    if !revision.is_update() {
+        data.missing_if(
+            data.as_map().is_none(),
+            if data.is_null() { "data is mandatory" } else { "data must be a valid JSON object" },
+        );
     }
     revision.counts(&["revision"]);
 }

@@ -59,7 +59,9 @@ fn validate(set: Field<'_>) {
     policy.invalid_if(!matches!(policy.str(), "OrderedReady" | "Parallel"), "must be 'OrderedReady' or 'Parallel'");
     strategy(spec.at("updateStrategy"));
     spec.those_given(RETENTION).for_each(|policy| _ = policy.one_of(&["Retain", "Delete"]));
-    spec.at("selector").stated().map(|selector| super::selector(selector, "statefulset"));
+    if let Some(selector) = spec.at("selector").stated() {
+        super::selector(selector, "statefulset");
+    }
     let is_readable = super::selects_template(spec);
     spec.at("selector").invalid_if(!is_readable, "");
     super::lasting_template(spec.at("template").holding(&as_its_pods_get_it(&spec)), "StatefulSet");
