@@ -38,6 +38,7 @@ mod verbs;
 mod version;
 mod webhook;
 
+pub use admission::is_admission_plugin;
 pub use catalog::is_built_in_group;
 pub use cluster::{Cluster, Controllers, Difference, Options, Snapshot};
 pub use controllers::workloads::{Behaviour, PodRule};

@@ -1,28 +1,38 @@
 //! Admission: the plugins that may change or refuse a write after it is decoded and before it is stored.
 
+mod certificates;
+mod classes;
+mod connection;
 mod dynamic;
+mod limit_ranger;
 mod namespace_lifecycle;
+mod owner_references;
+mod pod_security;
 mod priority;
+pub(crate) mod quota;
+mod runtime_class;
 mod service_account;
 mod standard_additions;
 
 use std::fmt::Display;
 
+pub(crate) use connection::{admit_connection, is_connection};
 use dynamic::{policies, webhooks};
 pub(crate) use standard_additions::PROTECTED;
 
-use crate::{ApiError, Result, Value, schema::Form, store::Objects, verbs::Call};
+use crate::{ApiError, Controllers, Result, Value, schema::Form, store::Objects, verbs::Call};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Operation {
     Create,
     Update,
     Delete,
+    Connect,
 }
 
 impl Operation {
     fn as_str(self) -> &'static str {
-        ["CREATE", "UPDATE", "DELETE"][self as usize]
+        ["CREATE", "UPDATE", "DELETE", "CONNECT"][self as usize]
     }
 }
 
@@ -48,6 +58,22 @@ impl<'a> Attempt<'a> {
             && self.call.request.subresource.is_empty()
     }
 
+    /// Whether this is an update of that subresource.
+    pub fn is_through(&self, collection: &str, subresource: &str) -> bool {
+        self.operation == Operation::Update
+            && self.call.request.subresource == subresource
+            && self.call.kind.collection == collection
+    }
+
+    /// The objects of a collection in the write's namespace. Where a cluster has none at all, this allocates nothing.
+    pub fn neighbours(&self, collection: &str) -> Vec<Value> {
+        let objects = self.call.cluster.objects(collection);
+        if objects.is_empty() {
+            return Vec::new();
+        }
+        objects.within(&self.call.request.namespace).map(|object| object.to_value()).collect()
+    }
+
     /// Refuses the write with a 403.
     pub fn forbid(&self, object: &Value, why: impl Display) -> ApiError {
         let names = [self.call.request.name.as_str(), object.name(), object.at("metadata.generateName").str()];
@@ -60,30 +86,60 @@ impl<'a> Attempt<'a> {
 pub(crate) struct Plugin {
     /// As `--disable-admission-plugins` spells it.
     pub name: &'static str,
+    /// The level from which it runs without being asked for, if there is one.
+    pub default_from: Option<Controllers>,
     pub mutate: fn(&Attempt<'_>, &mut Value) -> Result<()>,
     pub validate: fn(&Attempt<'_>, &Value) -> Result<()>,
 }
 
 impl Plugin {
     const fn named(name: &'static str) -> Plugin {
-        Plugin { name, mutate: |_, _| Ok(()), validate: |_, _| Ok(()) }
+        Plugin { default_from: Some(Controllers::None), ..Plugin::optional(name) }
+    }
+
+    const fn optional(name: &'static str) -> Plugin {
+        Plugin { name, default_from: None, mutate: |_, _| Ok(()), validate: |_, _| Ok(()) }
     }
 }
 
 /// In the real server's order.
 static PLUGINS: &[Plugin] = &[
     namespace_lifecycle::PLUGIN,
+    limit_ranger::PLUGIN,
     service_account::PLUGIN,
     standard_additions::TAINT_NODES,
+    standard_additions::ALWAYS_PULL,
+    pod_security::PLUGIN,
     priority::PLUGIN,
     standard_additions::DEFAULT_TOLERATIONS,
+    standard_additions::TOLERATE_DEVICES,
+    classes::DEFAULT_STORAGE,
     standard_additions::PROTECT_STORAGE,
+    owner_references::PLUGIN,
+    classes::RESIZE,
+    runtime_class::PLUGIN,
+    certificates::APPROVAL,
+    certificates::SIGNING,
+    certificates::SUBJECTS,
+    classes::DEFAULT_INGRESS,
 ];
+
+// The plugins that may have to wait, which come last.
+const MUTATING_WEBHOOKS: &str = "MutatingAdmissionWebhook";
+const POLICIES: &str = "ValidatingAdmissionPolicy";
+const VALIDATING_WEBHOOKS: &str = "ValidatingAdmissionWebhook";
+const QUOTA: &str = "ResourceQuota";
+
+/// Whether kubefake has the admission plugin of this name, such as `LimitRanger`.
+pub fn is_admission_plugin(name: &str) -> bool {
+    PLUGINS.iter().any(|plugin| plugin.name == name)
+        || [MUTATING_WEBHOOKS, POLICIES, VALIDATING_WEBHOOKS, QUOTA].contains(&name)
+}
 
 /// Runs before the server's own fields are set and the object is validated. Nobody owns what it adds.
 pub(crate) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
     run_mutating_plugins(attempt, object)?;
-    if let Some(configurations) = configured(attempt, "MutatingAdmissionWebhook", webhooks::MUTATING) {
+    if let Some(configurations) = configured(attempt, MUTATING_WEBHOOKS, webhooks::MUTATING) {
         Box::pin(webhooks::mutate(attempt, object, &configurations)).await?;
     }
     Ok(())
@@ -93,11 +149,15 @@ pub(crate) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<
 pub(crate) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
     crate::access::escalation::check(attempt, object)?;
     plugins(attempt).try_for_each(|plugin| (plugin.validate)(attempt, object))?;
-    if let Some(bindings) = configured(attempt, "ValidatingAdmissionPolicy", policies::BINDINGS) {
+    if let Some(bindings) = configured(attempt, POLICIES, policies::BINDINGS) {
         Box::pin(policies::validate(attempt, object, &bindings)).await?;
     }
-    if let Some(configurations) = configured(attempt, "ValidatingAdmissionWebhook", webhooks::VALIDATING) {
+    if let Some(configurations) = configured(attempt, VALIDATING_WEBHOOKS, webhooks::VALIDATING) {
         Box::pin(webhooks::validate(attempt, object, &configurations)).await?;
+    }
+    let quotas = quota::concerned(attempt);
+    if !quotas.is_empty() && is_enabled(attempt, QUOTA) {
+        Box::pin(quota::enforce(attempt, object, quotas)).await?;
     }
     Ok(())
 }
@@ -107,7 +167,12 @@ fn run_mutating_plugins(attempt: &Attempt<'_>, object: &mut Value) -> Result<()>
 }
 
 fn plugins(attempt: &Attempt<'_>) -> impl Iterator<Item = &'static Plugin> {
-    PLUGINS.iter().filter(|plugin| is_enabled(attempt, plugin.name))
+    let options = attempt.call.cluster.options();
+    PLUGINS.iter().filter(move |plugin| {
+        let is_wanted = plugin.default_from.is_some_and(|level| level <= options.controllers)
+            || options.enabled_admission_plugins.iter().any(|name| name == plugin.name);
+        is_wanted && is_enabled(attempt, plugin.name)
+    })
 }
 
 fn is_enabled(attempt: &Attempt<'_>, plugin: &str) -> bool {

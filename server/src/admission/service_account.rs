@@ -1,17 +1,19 @@
 //! ServiceAccount: a Pod runs as an account that exists, and gets its token and its pull secrets.
 
 use super::{Attempt, Operation, Plugin};
-use crate::{Controllers, Result, Value, go::quote, value};
+use crate::{Controllers, Result, Value, go::quote, kinds::pod::MIRROR, value};
 
-pub(super) const PLUGIN: Plugin = Plugin { mutate, ..Plugin::named("ServiceAccount") };
+/// Below that level nothing makes the default accounts.
+pub(super) const PLUGIN: Plugin =
+    Plugin { mutate, default_from: Some(Controllers::Workloads), ..Plugin::named("ServiceAccount") };
 
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const VOLUME_PREFIX: &str = "kube-api-access-";
 
 fn mutate(attempt: &Attempt<'_>, pod: &mut Value) -> Result<()> {
     let cluster = attempt.call.cluster;
-    // Below this level nothing makes the default accounts.
-    if cluster.options().controllers < Controllers::Workloads || !attempt.is(Operation::Create, "pods") {
+    // A mirror Pod stands for one that a kubelet runs on its own, without an account.
+    if !attempt.is(Operation::Create, "pods") || pod.at("metadata.annotations").get(MIRROR).is_set() {
         return Ok(());
     }
     let name = pod.or_set("spec.serviceAccountName", "default").at("spec.serviceAccountName").to_str();

@@ -26,6 +26,9 @@ pub struct Options {
     pub epoch: Option<Timestamp>,
     /// The CIDR that Services get their addresses from.
     pub service_range: Str,
+    /// The admission plugins to run besides the default ones, named as in `--enable-admission-plugins`.
+    /// `ServiceAccount` is a default one only at the level [`Controllers::Workloads`].
+    pub enabled_admission_plugins: Vec<Str>,
     /// The admission plugins not to run, named as in `--disable-admission-plugins`.
     pub disabled_admission_plugins: Vec<Str>,
     /// Whether users outside `system:masters` need roles. Without it, everyone may do anything.
@@ -45,6 +48,7 @@ impl Default for Options {
             seed: None,
             epoch: None,
             service_range: Str::new_static("10.0.0.0/16"),
+            enabled_admission_plugins: Vec::new(),
             disabled_admission_plugins: Vec::new(),
             enforces_rbac: true,
             token_issuer: Str::new_static("https://kubernetes.default.svc"),

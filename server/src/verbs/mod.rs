@@ -25,7 +25,8 @@ pub use seed::{Remark, Seed, Seeded};
 pub use watch::{Event, Watch};
 
 use crate::{
-    Answer, ApiError, Cluster, Reply, Request, Result, Verb, access, go::quote, kinds::Kind, validation::names,
+    Answer, ApiError, Cluster, Reply, Request, Result, Verb, access, admission, go::quote, kinds::Kind,
+    validation::names,
 };
 
 /// Answers one request.
@@ -45,6 +46,9 @@ async fn dispatch(cluster: &Cluster, request: &Request, notes: &Notes) -> Result
         call.warn(deprecation.into());
     }
     check_name(&request.name)?;
+    if admission::is_connection(call) {
+        Box::pin(admission::admit_connection(call)).await?;
+    }
     if let Some(action) = actions::find(call) {
         return action(call).await;
     }

@@ -29,7 +29,9 @@ const UNTRUSTED: &str = "tls: failed to verify certificate: x509: certificate si
 
 type Failure = Box<dyn Error + Send + Sync>;
 
-/// Returns the status and the body. It connects to `address` if there is one, and still expects the URL's host.
+/// Returns the status and the body, which for a failure is shown only if it is text.
+///
+/// It connects to `address` if there is one, and still expects the URL's host.
 pub(super) async fn post(
     url: &Url,
     address: Option<SocketAddr>,
@@ -69,6 +71,10 @@ async fn exchange(url: &Url, address: Option<SocketAddr>, bundle: &str, body: &V
     let answer = async move {
         let response = sender.send_request(request).await?;
         let code = response.status().as_u16();
+        let is_text = response.headers().get(CONTENT_TYPE).is_none_or(|media| media.as_bytes().starts_with(b"text/"));
+        if !response.status().is_success() && !is_text {
+            return Ok((code, "unknown".into()));
+        }
         Ok((code, Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await?.to_bytes()))
     };
     // The connection is driven here, so that it ends with the call. Its failure reaches the answer too.

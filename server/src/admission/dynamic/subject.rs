@@ -81,8 +81,7 @@ impl<'a> Subject<'a> {
             "dryRun": call.options.dry_run,
             "options": options(attempt),
         });
-        let name =
-            [call.request.name.as_str(), object.name(), attempt.old.name()].into_iter().find(|name| !name.is_empty());
+        let name = [call.request.name.as_str(), object.name()].into_iter().find(|name| !name.is_empty());
         let subresource = Some(call.request.subresource.as_str()).filter(|name| !name.is_empty());
         let namespace = if call.kind.collection == "namespaces" { name } else { Some(call.request.namespace.as_str()) };
         request.set("name", name).set("namespace", namespace.filter(|name| !name.is_empty()));
@@ -101,6 +100,7 @@ fn options(attempt: &Attempt<'_>) -> Value {
         Operation::Create => "CreateOptions",
         Operation::Update => "UpdateOptions",
         Operation::Delete => "DeleteOptions",
+        Operation::Connect => return Value::Null,
     };
     options.set("apiVersion", "meta.k8s.io/v1").set("kind", kind);
     options

@@ -15,6 +15,7 @@ mod kubelet;
 mod nodes;
 mod placement;
 mod pod_rules;
+mod quota;
 mod replica_set;
 mod revisions;
 mod scheduler;
@@ -31,6 +32,7 @@ const NODES: &str = "nodes";
 
 pub(super) static CONTROLLERS: &[&Controller] = &[
     &accounts::CONTROLLER,
+    &quota::CONTROLLER,
     &nodes::CONTROLLER,
     &claims::CONTROLLER,
     &deployment::CONTROLLER,

@@ -12,7 +12,7 @@ use crate::{
     verbs::Call,
 };
 
-pub(super) const MIRROR: &str = "kubernetes.io/config.mirror";
+pub(crate) const MIRROR: &str = "kubernetes.io/config.mirror";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";

@@ -16,9 +16,10 @@ mod update;
 mod warnings;
 mod windows;
 
+pub(crate) use annotations::MIRROR;
 pub(super) use environment::{downward_field, downward_resource};
 use resources::qos_class;
-pub(crate) use resources::total;
+pub(crate) use resources::{needs, total};
 pub(crate) use status::{is_finished, is_ready};
 pub(super) use update::placed_as_before;
 

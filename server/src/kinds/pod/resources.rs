@@ -29,6 +29,12 @@ pub(crate) fn total(spec: &Value, side: &str) -> BTreeMap<Str, Quantity> {
     peak
 }
 
+/// Like [`total`], but what the Pod sets for itself as a whole takes the place of its containers' sum.
+pub(crate) fn needs(spec: &Value, side: &str) -> BTreeMap<Str, Quantity> {
+    let whole = spec.get("resources").get(side).map().iter().map(|(name, amount)| (name.clone(), Quantity::of(amount)));
+    total(spec, side).into_iter().chain(whole).collect()
+}
+
 /// `Guaranteed`, `Burstable` or `BestEffort`. Resources of the whole Pod, even empty ones, hide its containers'.
 pub(crate) fn qos_class(spec: &Value) -> &'static str {
     let holders = match spec.get("resources") {
