@@ -1,9 +1,14 @@
 //! The options that describe a cluster, which every subcommand that starts one shares.
 
-use anyhow::Result;
-use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Str};
+use std::net::SocketAddr;
 
-use crate::load::{LoadArguments, refusal, warn};
+use anyhow::{Context, Result};
+use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Str, WebhookBackend, is_admission_plugin};
+
+use crate::{
+    load::{LoadArguments, refusal, warn},
+    serve::resolve,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -17,6 +22,15 @@ pub struct ClusterArguments {
     /// Also serve an alpha or beta API: a group version, api/alpha, api/beta or api/all (repeatable)
     #[arg(long, value_name = "API", env = "KUBEFAKE_ENABLE_API", value_delimiter = ',')]
     enable_api: Vec<Str>,
+    /// Also run an admission plugin that is off by default (repeatable)
+    #[arg(long, value_name = "NAME", env = "KUBEFAKE_ENABLE_ADMISSION_PLUGIN", value_delimiter = ',', value_parser = plugin)]
+    enable_admission_plugin: Vec<Str>,
+    /// Do not run an admission plugin (repeatable)
+    #[arg(long, value_name = "NAME", env = "KUBEFAKE_DISABLE_ADMISSION_PLUGIN", value_delimiter = ',', value_parser = plugin)]
+    disable_admission_plugin: Vec<Str>,
+    /// Send the webhook calls for a Service to an address (repeatable)
+    #[arg(long, value_name = "NAMESPACE/NAME=ADDR", env = "KUBEFAKE_WEBHOOK_SERVICE", value_delimiter = ',', value_parser = route)]
+    webhook_service: Vec<Route>,
     /// Make UIDs and generated names repeatable
     #[arg(long, value_name = "N", env = "KUBEFAKE_SEED")]
     seed: Option<u64>,
@@ -27,19 +41,53 @@ pub struct ClusterArguments {
 impl ClusterArguments {
     /// The cluster with its fixtures.
     pub fn build(&self) -> Result<Cluster> {
-        let cluster = self.empty();
+        self.fill(self.empty())
+    }
+
+    pub fn fill(&self, cluster: Cluster) -> Result<Cluster> {
         warn(&self.load.fixtures()?.load(&cluster).map_err(refusal)?.warnings);
         Ok(cluster)
     }
 
     pub fn empty(&self) -> Cluster {
-        let (version, controllers, seed) = (self.kubernetes_version, self.controllers, self.seed);
-        Cluster::new(Options {
-            version,
-            enabled_apis: self.enable_api.clone(),
-            controllers,
-            seed,
-            ..Options::default()
-        })
+        self.with_options(self.options())
     }
+
+    pub fn with_options(&self, options: Options) -> Cluster {
+        let cluster = Cluster::new(options);
+        for Route { namespace, service, address } in &self.webhook_service {
+            cluster.route_webhooks(namespace, service, WebhookBackend::address(*address));
+        }
+        cluster
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            version: self.kubernetes_version,
+            enabled_apis: self.enable_api.clone(),
+            enabled_admission_plugins: self.enable_admission_plugin.clone(),
+            disabled_admission_plugins: self.disable_admission_plugin.clone(),
+            controllers: self.controllers,
+            seed: self.seed,
+            ..Options::default()
+        }
+    }
+}
+
+/// Where the webhook calls for a Service go.
+#[derive(Clone)]
+struct Route {
+    namespace: String,
+    service: String,
+    address: SocketAddr,
+}
+
+fn route(text: &str) -> Result<Route> {
+    let parts = text.split_once('=').and_then(|(name, address)| Some((name.split_once('/')?, address)));
+    let ((namespace, service), address) = parts.context("expected such as system/webhook-service=127.0.0.1:9443")?;
+    Ok(Route { namespace: namespace.into(), service: service.into(), address: resolve(address)? })
+}
+
+fn plugin(name: &str) -> Result<Str, &'static str> {
+    is_admission_plugin(name).then(|| name.into()).ok_or("kubefake has no such admission plugin")
 }

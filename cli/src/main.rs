@@ -4,6 +4,7 @@ mod capture;
 mod child;
 mod cluster;
 mod control;
+mod envtest;
 mod health;
 mod kubeconfig;
 mod load;
@@ -26,11 +27,17 @@ const MAX_THREADS: usize = 8;
 #[derive(Parser)]
 #[command(name = "kubefake", version)]
 struct Arguments {
+    #[command(flatten)]
+    logging: Logging,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Parser)]
+struct Logging {
     /// Log each request to standard error
     #[arg(short, long, global = true, env = "KUBEFAKE_VERBOSE", value_parser = clap::builder::FalseyValueParser::new())]
     verbose: bool,
-    #[command(subcommand)]
-    command: Command,
 }
 
 #[derive(Subcommand)]
@@ -39,6 +46,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Run a command against a fresh cluster, and exit with its status
     Run(run::Arguments),
+    /// Fill a folder for use as KUBEBUILDER_ASSETS, and print its path
+    Envtest(envtest::Arguments),
     /// Write the objects of any cluster as YAML that --load reads
     Snapshot(capture::Arguments),
     /// Write the objects of any cluster, and then every change to them
@@ -56,6 +65,7 @@ impl Command {
         match self {
             Command::Serve(arguments) => serve::run(arguments).await,
             Command::Run(arguments) => run::run(arguments).await,
+            Command::Envtest(arguments) => envtest::run(arguments),
             Command::Snapshot(arguments) => capture::snapshot(arguments).await,
             Command::Record(arguments) => capture::record(arguments).await,
             Command::Replay(arguments) => replay::run(arguments).await,
@@ -66,16 +76,25 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    start_logging(arguments.verbose);
-    block_on(arguments.command.run()).unwrap_or_else(|error| {
+    let outcome = match envtest::Program::invoked() {
+        Some(program) => {
+            start_logging(&Logging::parse_from(["kubefake"]));
+            block_on(program.run())
+        }
+        None => {
+            let arguments = Arguments::parse();
+            start_logging(&arguments.logging);
+            block_on(arguments.command.run())
+        }
+    };
+    outcome.unwrap_or_else(|error| {
         eprintln!("kubefake: {error:#}");
         ExitCode::FAILURE
     })
 }
 
-fn start_logging(verbose: bool) {
-    let ours = Targets::new().with_target("kubefake", if verbose { Level::DEBUG } else { Level::WARN });
+fn start_logging(logging: &Logging) {
+    let ours = Targets::new().with_target("kubefake", if logging.verbose { Level::DEBUG } else { Level::WARN });
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     tracing_subscriber::registry().with(lines).with(ours).init();
 }

@@ -20,7 +20,8 @@ pub struct User {
 impl User {
     /// A user in these groups and in `system:authenticated`.
     pub fn new(name: &str, groups: &[&str]) -> User {
-        let groups = groups.iter().chain(&["system:authenticated"]).map(Str::new).collect();
+        let implied = Some(&"system:authenticated").filter(|group| !groups.contains(group));
+        let groups = groups.iter().chain(implied).map(Str::new).collect();
         User { name: name.into(), groups, ..User::default() }
     }
 
@@ -39,6 +40,10 @@ impl User {
     /// Whoever sends no credentials.
     pub fn anonymous() -> User {
         User { name: "system:anonymous".into(), groups: [Str::new("system:unauthenticated")].into(), ..User::default() }
+    }
+
+    pub(crate) fn is_master(&self) -> bool {
+        self.groups.iter().any(|group| group == "system:masters")
     }
 
     /// The `UserInfo` that reviews carry.

@@ -80,7 +80,7 @@ pub(crate) fn review(cluster: &Cluster, caller: &User, spec: &Value) -> Value {
 }
 
 fn is_unrestricted(cluster: &Cluster, user: &User) -> bool {
-    !cluster.options().enforces_rbac || user.groups.iter().any(|group| group == "system:masters")
+    !cluster.options().enforces_rbac || user.is_master()
 }
 
 impl fmt::Display for Access<'_> {

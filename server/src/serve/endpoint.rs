@@ -6,11 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use axum::routing::any;
+use axum::{extract::Request, routing::any};
 use http::uri;
 
-use super::{Authority, Handler, Kubeconfig, Listener, Token, authenticated, clusters::Clusters, control};
-use crate::{Cluster, router};
+use super::{
+    Authority, ClientCertificate, Handler, Kubeconfig, Listener, Token, authenticated, clusters::Clusters, control,
+};
+use crate::{ApiError, Caller, Cluster, Str, User, router};
 
 /// How to serve. The default is a free port of loopback, with TLS and a random token.
 #[derive(Clone, Debug)]
@@ -78,7 +80,7 @@ impl Endpoint {
         let tls = authority.as_ref().map(Authority::tls).transpose()?;
         let site = Site { clusters: Clusters::new(cluster, token.clone()), authority, loader: settings.loader };
         let kubeconfig = Kubeconfig { token, ..site.kubeconfig(&join(&host, address.port())?)? };
-        let listener = Listener::start(socket, tls, site.into_handler())?;
+        let listener = Listener::start(socket, tls, site.into_handler(Anonymous::Allowed))?;
         Ok(Endpoint { listener, kubeconfig })
     }
 
@@ -95,7 +97,22 @@ impl Endpoint {
 
 /// What an [`Endpoint`] serves, without the socket: `cluster`, with `admin` as its administrator's token.
 pub fn guarded(cluster: Cluster, admin: Option<Token>) -> Handler {
-    Site { clusters: Clusters::new(cluster, admin), authority: None, loader: None }.into_handler()
+    Site { clusters: Clusters::new(cluster, admin), authority: None, loader: None }.into_handler(Anonymous::Allowed)
+}
+
+/// Like [`guarded`], for a [`Tls`](super::Tls) with an authority of clients, and with no administrator's token.
+pub fn certified(cluster: Cluster, anonymous: Anonymous, loader: Option<Loader>) -> io::Result<Handler> {
+    let clusters = Clusters::new(cluster, Some(Token::random()?));
+    Ok(Site { clusters, authority: None, loader }.into_handler(anonymous))
+}
+
+/// What becomes of a request without credentials.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anonymous {
+    /// It is `system:anonymous`.
+    Allowed,
+    /// It gets 401, unless it is for `/healthz`.
+    HealthOnly,
 }
 
 /// All that is behind one socket.
@@ -106,12 +123,28 @@ pub(super) struct Site {
 }
 
 impl Site {
-    fn into_handler(self) -> Handler {
+    fn into_handler(self, anonymous: Anonymous) -> Handler {
         let site = Arc::new(self);
         let controlled = site.clone();
         let control = any(async move |request| control::serve(&controlled, request).await);
         let router = router().route(&format!("{}{{*path}}", control::PREFIX), control);
-        authenticated(router, move |request| site.clusters.identify(request.headers()))
+        authenticated(router, move |request| site.identify(request, anonymous))
+    }
+
+    /// A good certificate outranks a token, and a good token makes up for a bad certificate.
+    fn identify(&self, request: &Request, anonymous: Anonymous) -> crate::Result<Caller> {
+        let certificate = request.extensions().get();
+        if let Some(ClientCertificate::Of(user)) = certificate {
+            return Ok(Caller {
+                cluster: self.clusters.first.cluster.clone(),
+                user: user.clone(),
+                client: Str::default(),
+            });
+        }
+        let caller = self.clusters.identify(request.headers())?;
+        let is_closed =
+            certificate.is_some() || (anonymous == Anonymous::HealthOnly && request.uri().path() != "/healthz");
+        if is_closed && caller.user == User::anonymous() { Err(ApiError::unauthorized()) } else { Ok(caller) }
     }
 
     /// A kubeconfig without a token for clients that know the server as `reached`. The certificate then names that too.

@@ -8,7 +8,6 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
 };
-use rustls::pki_types::CertificateDer;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
@@ -18,7 +17,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
-use super::Tls;
+use super::{ClientCertificate, Tls};
 use crate::http::HangUp;
 
 /// A controller holds one stream open for each kind that it watches.
@@ -38,17 +37,6 @@ pub struct Listener {
     task: AbortHandle,
 }
 
-/// The verified certificate that a client presented, in the extensions of each of its requests.
-#[derive(Clone, Debug)]
-pub struct ClientCertificate(Arc<CertificateDer<'static>>);
-
-impl ClientCertificate {
-    /// The certificate in DER.
-    pub fn der(&self) -> &[u8] {
-        &self.0
-    }
-}
-
 impl Listener {
     /// Serves `service`, such as an axum `Router`, on the current tokio runtime. Without `tls` it is plain HTTP.
     pub fn start<S>(socket: std::net::TcpListener, tls: Option<Tls>, service: S) -> io::Result<Listener>
@@ -57,7 +45,7 @@ impl Listener {
     {
         socket.set_nonblocking(true)?;
         let address = socket.local_addr()?;
-        let accepting = accept(TcpListener::from_std(socket)?, tls.map(|tls| tls.0.into()), Handler::new(service));
+        let accepting = accept(TcpListener::from_std(socket)?, tls, Handler::new(service));
         Ok(Listener { address, task: tokio::spawn(accepting).abort_handle() })
     }
 
@@ -73,7 +61,7 @@ impl Drop for Listener {
     }
 }
 
-async fn accept(socket: TcpListener, tls: Option<TlsAcceptor>, handler: Handler) {
+async fn accept(socket: TcpListener, tls: Option<Tls>, handler: Handler) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
@@ -96,14 +84,14 @@ async fn accept(socket: TcpListener, tls: Option<TlsAcceptor>, handler: Handler)
     }
 }
 
-async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, handler: Handler) -> io::Result<()> {
+async fn connect(stream: TcpStream, tls: Option<Tls>, handler: Handler) -> io::Result<()> {
     stream.set_nodelay(true)?;
     match tls {
         None => converse(stream, None, handler).await,
         Some(tls) => {
-            let stream = tls.accept(stream).await?;
-            let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-            let certificate = leaf.map(|leaf| ClientCertificate(Arc::new(leaf.clone())));
+            let stream = TlsAcceptor::from(tls.config).accept(stream).await?;
+            let presented = tls.clients.zip(stream.get_ref().1.peer_certificates());
+            let certificate = presented.map(|(authority, chain)| authority.judge(chain));
             converse(stream, certificate, handler).await;
         }
     }

@@ -4,6 +4,7 @@
 //! other needs: a [`Listener`] runs any service, [`Tls`] takes given certificates too, and [`authenticated`] puts
 //! any choice of [`Caller`](crate::Caller) in front of the router.
 
+mod certificate;
 mod clusters;
 mod control;
 mod credential;
@@ -12,8 +13,9 @@ mod kubeconfig;
 mod listener;
 mod tls;
 
+pub use certificate::ClientCertificate;
 pub use credential::{InvalidToken, Token, authenticated, bearer_token};
-pub use endpoint::{Endpoint, Loader, Security, Settings, guarded, reachable};
+pub use endpoint::{Anonymous, Endpoint, Loader, Security, Settings, certified, guarded, reachable};
 pub use kubeconfig::Kubeconfig;
-pub use listener::{ClientCertificate, Handler, Listener};
+pub use listener::{Handler, Listener};
 pub use tls::{Authority, Tls, provider};

@@ -8,12 +8,14 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::{
-    RootCertStore, ServerConfig,
+    ServerConfig,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
-    server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier, danger::ClientCertVerifier},
+    server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier},
     sign::{CertifiedKey, SingleCertAndKey},
 };
+
+use super::certificate::ClientAuthority;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
@@ -22,29 +24,29 @@ const MAX_HOSTS: usize = 64;
 
 /// What a [`Listener`](super::Listener) needs to speak TLS.
 #[derive(Clone, Debug)]
-pub struct Tls(pub(super) Arc<ServerConfig>);
+pub struct Tls {
+    pub(super) config: Arc<ServerConfig>,
+    pub(super) clients: Option<Arc<ClientAuthority>>,
+}
 
 impl Tls {
-    /// Serves a given certificate chain and key. With `client_authority`, a client may present a certificate that
-    /// it signed, and is refused if it presents any other.
+    /// Serves a given certificate chain and key. With `client_authority`, a client may present a certificate, and
+    /// its requests then carry a [`ClientCertificate`](super::ClientCertificate).
     pub fn from_pem(chain: &[u8], key: &[u8], client_authority: Option<&[u8]>) -> io::Result<Tls> {
         let key = PrivateKeyDer::from_pem_slice(key).map_err(io::Error::other)?;
         let identity = CertifiedKey::from_der(certificates(chain)?, key, &provider()).map_err(io::Error::other)?;
-        let clients = match client_authority {
-            Some(pem) => optional_client_certificates(pem)?,
-            None => WebPkiClientVerifier::no_client_auth(),
-        };
+        let clients = client_authority.map(|pem| ClientAuthority::new(certificates(pem)?).map(Arc::new)).transpose()?;
         Tls::new(Arc::new(SingleCertAndKey::from(identity)), clients)
     }
 
-    fn new(identity: Arc<dyn ResolvesServerCert>, clients: Arc<dyn ClientCertVerifier>) -> io::Result<Tls> {
+    fn new(identity: Arc<dyn ResolvesServerCert>, clients: Option<Arc<ClientAuthority>>) -> io::Result<Tls> {
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
-            .with_client_cert_verifier(clients)
+            .with_client_cert_verifier(clients.clone().map_or_else(WebPkiClientVerifier::no_client_auth, |ours| ours))
             .with_cert_resolver(identity);
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-        Ok(Tls(Arc::new(config)))
+        Ok(Tls { config: Arc::new(config), clients })
     }
 }
 
@@ -79,7 +81,7 @@ impl Authority {
 
     /// Serves its certificate.
     pub fn tls(&self) -> io::Result<Tls> {
-        Tls::new(self.leaf.clone(), WebPkiClientVerifier::no_client_auth())
+        Tls::new(self.leaf.clone(), None)
     }
 
     /// Makes the serving certificate valid for one more host name or IP address, from the next connection on.
@@ -118,15 +120,6 @@ fn issue(issuer: &CertifiedIssuer<'_, KeyPair>, hosts: &[String]) -> io::Result<
     let certificate = params.signed_by(&key, issuer).map_err(io::Error::other)?;
     let identity = CertifiedKey::from_der(vec![certificate.into()], key.into(), &provider());
     identity.map(Arc::new).map_err(io::Error::other)
-}
-
-fn optional_client_certificates(authority: &[u8]) -> io::Result<Arc<dyn ClientCertVerifier>> {
-    let mut roots = RootCertStore::empty();
-    for certificate in certificates(authority)? {
-        roots.add(certificate).map_err(io::Error::other)?;
-    }
-    let verifier = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider());
-    verifier.allow_unauthenticated().build().map_err(io::Error::other)
 }
 
 fn certificates(pem: &[u8]) -> io::Result<Vec<CertificateDer<'static>>> {

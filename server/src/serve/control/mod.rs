@@ -15,7 +15,7 @@ use http::request::Parts;
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
-use super::{clusters::Hosted, endpoint::Site};
+use super::{ClientCertificate, clusters::Hosted, endpoint::Site};
 use crate::{
     ApiError, Media, Result, Snapshot, Str, Value,
     http::{MAX_BODY_BYTES, read_body, respond},
@@ -53,7 +53,10 @@ pub(super) async fn serve(site: &Site, request: Request) -> Response {
 }
 
 async fn answer(site: &Site, head: &Parts, body: axum::body::Body) -> Result<Response> {
-    let hosted = site.clusters.administered(&head.headers);
+    let hosted = match head.extensions.get() {
+        Some(ClientCertificate::Of(user)) => user.is_master().then(|| site.clusters.first.clone()),
+        _ => site.clusters.administered(&head.headers),
+    };
     let hosted =
         hosted.ok_or_else(|| ApiError::new(403, "Forbidden", "the control API needs the administrator's token"))?;
     let path = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
