@@ -18,6 +18,9 @@ use crate::{
 /// The request's object, decoded and defaulted.
 pub(super) fn object(call: &Call<'_>, form: &Form) -> Result<Value> {
     let Parsed { value: mut object, duplicates } = document(call, &form.kind, &form.schema)?;
+    if let (Body::Bytes(sent), true) = (&call.request.body, form.schema.custom && object.get("kind").is_empty()) {
+        return Err(lacks_kind(form, sent));
+    }
     check_type(&object, form)?;
     let refuse = |why: String| cannot_handle(&form.kind, &form.api_version, form, why);
     let unknown = form.normalize(&mut object).map_err(refuse)?;
@@ -81,14 +84,16 @@ pub(super) fn unsupported_media(accepted: &[Media]) -> ApiError {
     ApiError::new(415, "UnsupportedMediaType", message)
 }
 
+fn lacks_kind(form: &Form, body: &[u8]) -> ApiError {
+    unrecognized(&form.kind, format!("Object 'Kind' is missing in '{}'", String::from_utf8_lossy(body)), body)
+}
+
 /// A built-in object may leave its type out, but not name another.
 pub(super) fn check_type(object: &Value, form: &Form) -> Result<()> {
     let sent = |key: &str| Some(object.get(key).str()).filter(|text| !text.is_empty());
     if form.schema.custom {
         return match (sent("kind"), sent("apiVersion").unwrap_or_default()) {
-            (None, _) => {
-                Err(unrecognized(&form.kind, format!("Object 'Kind' is missing in '{object}'"), &json::to_vec(object)))
-            }
+            (None, _) => Err(lacks_kind(form, &json::to_vec(object))),
             (_, found) if found != form.api_version => Err(ApiError::bad_request(format_args!(
                 "the API version in the data ({found}) does not match the expected API version ({})",
                 form.api_version

@@ -80,7 +80,8 @@ pub(crate) fn resolve(cluster: &Cluster, request: &Request) -> Result<Arc<Kind>>
         cluster.surroundings(|all| all.registry.find(&request.group, &request.version, &request.resource).cloned());
     let kind = found.ok_or_else(ApiError::no_such_path)?;
     let (has_namespace, has_name) = (!request.namespace.is_empty(), !request.name.is_empty());
-    if (has_namespace && !kind.namespaced) || (has_name && kind.namespaced && !has_namespace) {
+    let needs_namespace = has_name || (kind.is_custom() && request.verb.is_write());
+    if (has_namespace && !kind.namespaced) || (needs_namespace && kind.namespaced && !has_namespace) {
         return Err(ApiError::no_such_path());
     }
     let is_allowed = match (request.subresource.as_str(), request.verb) {
@@ -98,6 +99,7 @@ pub(crate) fn resolve(cluster: &Cluster, request: &Request) -> Result<Arc<Kind>>
         (false, Verb::Watch) if kind.allows(Verb::List) => {
             Err(ApiError::unsupported_verb(kind.group_resource(), "watch"))
         }
+        (false, verb) if kind.is_custom() => Err(ApiError::unsupported_verb(kind.group_resource(), verb.as_str())),
         (false, _) => Err(ApiError::method_not_allowed()),
     }
 }

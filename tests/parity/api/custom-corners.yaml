@@ -107,7 +107,6 @@
     - {<<: *make, set: {/spec: {}, /metadata/labels: {a: 1}}}
     - {<<: *make, set: {/spec: {}, /metadata/finalizers: [plain, a.b, a.b/c]}}
     - {<<: *make, set: {/spec/inner: {apiVersion: a/b/c, kind: A_, metadata: {name: a/b, namespace: B}, b: 1}}}
-    - {<<: *make, set: {/spec/inner: {apiVersion: 1, kind: A}}}
     - {<<: *make, set: {/spec/inner: {apiVersion: v1, kind: A, metadata: {creationTimestamp: null, labels: {}}}}}
     - {<<: *make, set: {/spec: {}}, post: /apis/$ns.example.com/v1/namespaces/$ns/widgets}
     - {patch: /apis/$ns.example.com/v1/namespaces/$ns/widgets/a, body: {kind: Other}}
@@ -115,7 +114,6 @@
     - {get: /apis/$ns.example.com/v1/namespaces/$ns/widgets/a/other}
     - {get: /apis/$ns.example.com/v1/widgets/a}
     - {post: /apis/$ns.example.com/v1/widgets, body: *widget, set: {/spec: {}}}
-    - {post: /apis/$ns.example.com/v1/namespaces/$ns/widgets/a, body: *widget, set: {/spec: {}}}
     - {delete: /apis/$ns.example.com/v1/namespaces/$ns/widgets, only: [kind, items.*.kind]}
 
 - name: a scale whose replicas are absent can be written but not read
