@@ -1,14 +1,19 @@
 //! The options that describe a cluster, which every subcommand that starts one shares.
 
-use std::net::SocketAddr;
+use std::{fs, net::SocketAddr, sync::Arc};
 
-use anyhow::{Context, Result};
-use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Str, WebhookBackend, is_admission_plugin};
+use anyhow::{Context, Result, ensure};
+use kubefake_server::{
+    Cluster, Controllers, KubernetesVersion, Options, PodRule, Str, WebhookBackend, is_admission_plugin,
+};
 
 use crate::{
     load::{LoadArguments, refusal, warn},
     serve::resolve,
 };
+
+/// Each needs an address.
+const MAX_NODES: i64 = 100_000;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -34,6 +39,12 @@ pub struct ClusterArguments {
     /// Make UIDs and generated names repeatable
     #[arg(long, value_name = "N", env = "KUBEFAKE_SEED")]
     seed: Option<u64>,
+    /// How many nodes to simulate; needs --controllers workloads [default: 1]
+    #[arg(long, value_name = "N", env = "KUBEFAKE_NODES", value_parser = clap::value_parser!(u32).range(..=MAX_NODES))]
+    nodes: Option<u32>,
+    /// A file of rules for how containers behave, what they log and how they answer (repeatable)
+    #[arg(long, value_name = "FILE", env = "KUBEFAKE_POD_RULES", value_parser = read_rules)]
+    pod_rules: Vec<Arc<[PodRule]>>,
     #[command(flatten)]
     pub load: LoadArguments,
 }
@@ -45,6 +56,8 @@ impl ClusterArguments {
     }
 
     pub fn fill(&self, cluster: Cluster) -> Result<Cluster> {
+        let has_nodes = cluster.options().controllers == Controllers::Workloads;
+        ensure!(has_nodes || self.nodes.is_none(), "--nodes needs --controllers workloads");
         warn(&self.load.fixtures()?.load(&cluster).map_err(refusal)?.warnings);
         Ok(cluster)
     }
@@ -58,6 +71,7 @@ impl ClusterArguments {
         for Route { namespace, service, address } in &self.webhook_service {
             cluster.route_webhooks(namespace, service, WebhookBackend::address(*address));
         }
+        cluster.add_pod_rules(self.pod_rules.iter().flat_map(|rules| rules.iter().cloned()));
         cluster
     }
 
@@ -68,6 +82,7 @@ impl ClusterArguments {
             enabled_admission_plugins: self.enable_admission_plugin.clone(),
             disabled_admission_plugins: self.disable_admission_plugin.clone(),
             controllers: self.controllers,
+            nodes: self.nodes.unwrap_or(1),
             seed: self.seed,
             ..Options::default()
         }
@@ -90,4 +105,8 @@ fn route(text: &str) -> Result<Route> {
 
 fn plugin(name: &str) -> Result<Str, &'static str> {
     is_admission_plugin(name).then(|| name.into()).ok_or("kubefake has no such admission plugin")
+}
+
+fn read_rules(path: &str) -> Result<Arc<[PodRule]>> {
+    Ok(PodRule::parse(&fs::read(path)?)?.into())
 }

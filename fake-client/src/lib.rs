@@ -14,7 +14,7 @@ pub use {
     fake::*,
     kubefake_fixtures as fixtures, kubefake_server as server,
     kubefake_server::{
-        Controllers, KubernetesVersion, Media, Verb,
+        Controllers, KubernetesVersion, Media, Output, PodRule, Verb,
         control::{Action, Decision, Fault, Held, Outage},
     },
 };

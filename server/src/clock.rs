@@ -64,3 +64,12 @@ pub(crate) fn add_seconds(time: Timestamp, seconds: i64) -> Timestamp {
     let limit = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
     time.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(limit)
 }
+
+pub(crate) fn after(time: Timestamp, wait: Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
+
+/// How long it is until a time, which may be never.
+pub(crate) fn until(time: Option<Timestamp>, now: Timestamp) -> Duration {
+    time.map_or(Duration::MAX, |time| time.duration_since(now).try_into().unwrap_or_default())
+}

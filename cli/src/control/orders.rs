@@ -26,6 +26,9 @@ pub enum Order {
     /// Cut or stall watches, lose their events, or add others
     #[command(subcommand)]
     WatchFault(WatchFaultOrder),
+    /// Say how containers behave, what they log and how they answer
+    #[command(subcommand)]
+    PodRule(PodRuleOrder),
     /// Make every resourceVersion so far too old to resume a watch from
     Expire,
     /// Print the requests that the cluster has had, as a line of JSON each
@@ -117,12 +120,28 @@ pub enum WatchFaultOrder {
     },
 }
 
+#[derive(clap::Subcommand)]
+pub enum PodRuleOrder {
+    /// Add a rule, or a list of them
+    Add {
+        /// YAML or JSON, such as {"match": {"image": "app:2"}, "behaviour": {"exit": 1}}
+        #[arg(allow_hyphen_values = true)]
+        rules: String,
+    },
+    /// Remove all rules
+    Clear,
+}
+
 impl Order {
     pub(super) fn call(self) -> Result<Call> {
         Ok(match self {
             Order::Kubeconfig { host: None } => Call::new("GET", "kubeconfig", Shown::All),
             Order::Kubeconfig { host: Some(host) } => Call::new("GET", "kubeconfig?host={}", Shown::All).about(&host),
             Order::Cluster(order) => order.call(),
+            Order::PodRule(PodRuleOrder::Add { rules }) => {
+                Call::new("POST", "pod-rules", Shown::Nothing).sending(rules)
+            }
+            Order::PodRule(PodRuleOrder::Clear) => Call::new("DELETE", "pod-rules", Shown::Nothing),
             Order::Reactor(order) => order.call(),
             Order::WatchFault(order) => order.call(),
             Order::Expire => Call::new("POST", "expire", Shown::Nothing),

@@ -5,7 +5,7 @@ use std::{panic::Location, path::PathBuf, time::Duration};
 use k8s_openapi::{jiff::Timestamp, k8s_match};
 use kube::{CustomResourceExt, Resource, api::ApiResource, discovery::Scope as DiscoveredScope};
 use kubefake_fixtures::{Fault, Faults, Fixtures};
-use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, Value, control::Logging, value};
+use kubefake_server::{Cluster, Controllers, KubernetesVersion, Options, PodRule, Value, control::Logging, value};
 use serde::Serialize;
 
 use super::{Fake, Settings, object::to_value};
@@ -20,6 +20,7 @@ use crate::informer::Scope;
 pub struct Builder {
     pub(super) options: Options,
     pub(super) fixtures: Fixtures,
+    pub(super) pod_rules: Vec<PodRule>,
     settings: Settings,
     /// Each with the place where it was given. They are kept apart, so that the versions of one can be joined.
     crds: Vec<(String, Value)>,
@@ -31,6 +32,7 @@ impl Default for Builder {
         Builder {
             options: Options { version: version_of_the_types(), seed: Some(0), ..Options::default() },
             fixtures: Fixtures::new(),
+            pod_rules: Vec::new(),
             settings: Settings { logging: Logging::Clients, timeout: None, hot_loop_limit: 100 },
             crds: Vec::new(),
             is_seeded: false,
@@ -173,6 +175,7 @@ impl Builder {
             self.seeds().object(origin, crd);
         }
         let cluster = Cluster::new(self.options);
+        cluster.add_pod_rules(self.pod_rules);
         if self.is_seeded {
             load(&self.fixtures, &cluster)?;
         }

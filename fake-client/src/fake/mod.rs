@@ -14,6 +14,7 @@ mod tracker;
 mod wait;
 mod watchdog;
 mod watches;
+mod workloads;
 
 use std::{
     fmt,
@@ -26,7 +27,7 @@ pub use builder::Builder;
 pub use events::Events;
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
-use kubefake_server::{Caller, Cluster, User, control::Logging};
+use kubefake_server::{Caller, Cluster, User, control::Logging, serve_upgrade};
 pub use object::Object;
 pub use reactor::{Gate, On, Reactor};
 #[cfg(feature = "tls")]
@@ -91,8 +92,14 @@ impl Fake {
         static ROUTER: LazyLock<axum::Router> = LazyLock::new(kubefake_server::router);
         let caller = Caller { cluster: self.cluster.clone(), user, client: name.into() };
         let service = tower::service_fn(move |mut request: http::Request<kube::client::Body>| {
-            request.extensions_mut().insert(caller.clone());
-            ROUTER.clone().oneshot(request)
+            let caller = caller.clone();
+            async move {
+                if request.headers().contains_key(http::header::UPGRADE) {
+                    return Box::pin(serve_upgrade(ROUTER.clone(), caller, request.map(axum::body::Body::new))).await;
+                }
+                request.extensions_mut().insert(caller);
+                ROUTER.clone().oneshot(request).await.map_err(|never| match never {})
+            }
         });
         Client::new(service, "default")
     }

@@ -21,14 +21,11 @@ use parking_lot::{Mutex, RwLock};
 pub use snapshot::Snapshot;
 
 use crate::{
-    Answer, ApiError, Origin, Reply, Request, Result, Str,
+    Answer, ApiError, Origin, PodRule, Reply, Request, Result, Str,
     access::Tokens,
-    clock::Clock,
+    clock::{self, Clock},
     control::{self, Control},
-    controllers::{
-        self, Agenda, Timers,
-        workloads::{Ledger, PodRule},
-    },
+    controllers::{self, Agenda, Timers, workloads::Ledger},
     ids::Ids,
     kinds::Registry,
     store::{Revision, Store, Watcher},
@@ -73,7 +70,9 @@ pub(crate) struct Surroundings {
     pub registry: Registry,
     pub timers: Timers,
     pub ledger: Ledger,
-    pub pod_rules: Arc<[PodRule]>,
+    pub pod_rules: Arc<[Arc<PodRule>]>,
+    /// What each namespace's `kube-root-ca.crt` holds.
+    pub root_certificate: Str,
     /// The creation time of the objects that a fresh server holds.
     pub born: Timestamp,
     /// The UIDs of owners that a fixture names but does not contain. The garbage collector takes them to exist.
@@ -136,10 +135,9 @@ impl Cluster {
         loop {
             let next = self.agenda().between_rounds(self, || self.surroundings(|all| all.timers.next()));
             if time.is_zero() {
-                return;
+                return self.control().beat();
             }
-            let step =
-                next.map_or(time, |next| time.min(next.duration_since(self.now()).try_into().unwrap_or_default()));
+            let step = time.min(clock::until(next, self.now()));
             self.0.clock.skip(step);
             time -= step;
         }

@@ -18,7 +18,7 @@ pub struct Options {
     pub controllers: Controllers,
     /// How many simulated nodes there are, at the level [`Controllers::Workloads`].
     pub nodes: u32,
-    /// What each namespace's `kube-root-ca.crt` holds, at that level.
+    /// What each namespace's `kube-root-ca.crt` holds, at that level. If it is empty, serving the cluster fills it in.
     pub root_certificate: Str,
     /// With a seed, the same calls give the same UIDs, names and addresses.
     pub seed: Option<u64>,

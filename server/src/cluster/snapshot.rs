@@ -40,6 +40,7 @@ impl Snapshot {
                 timers: Default::default(),
                 ledger: Default::default(),
                 pod_rules: Arc::default(),
+                root_certificate: options.root_certificate.clone(),
                 born,
                 presumed_owners: imbl::HashSet::new(),
                 inert_webhooks: imbl::HashMap::new(),
@@ -105,7 +106,8 @@ impl Cluster {
         self.agenda().between_rounds(self, || {
             self.store().restore(snapshot.contents.clone());
             self.edit_surroundings(|all| {
-                *all = Surroundings { webhook_routes: all.webhook_routes.clone(), ..snapshot.surroundings.clone() };
+                let (webhook_routes, root_certificate) = (all.webhook_routes.clone(), all.root_certificate.clone());
+                *all = Surroundings { webhook_routes, root_certificate, ..snapshot.surroundings.clone() };
             });
         });
         self.control().beat();

@@ -1,17 +1,21 @@
 //! The loop that runs the controllers until they have nothing left to do.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use futures::FutureExt;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, sync::watch};
 
 use super::{Api, Controller, timers::Alarm};
-use crate::{Cluster, Origin, Request, Result, Revision, store::Place};
+use crate::{Cluster, Origin, Request, Result, Revision, clock, store::Place};
 
 /// A change to one of these may be what a refused write was waiting for.
 const ADMISSION_INPUTS: [&str; 4] =
     ["serviceaccounts", "resourcequotas", "limitranges", "priorityclasses.scheduling.k8s.io"];
+
+/// A task that comes up more often than this in one round goes on a second later, so that every round ends.
+const MAX_TURNS: u32 = 5000;
 
 /// The controllers' work.
 #[derive(Default)]
@@ -27,22 +31,42 @@ pub(crate) struct Agenda {
 /// A controller, by its index, and an object.
 pub(super) type Task = (usize, Place);
 
-/// First in, first out, and each task once.
+/// The work of one round: first in, first out, and each task once.
 #[derive(Default)]
 struct Queue {
     order: VecDeque<Task>,
+    /// The tasks that sum up many Pods. They go last, so that they run once for a whole rollout.
+    summaries: VecDeque<Task>,
     members: HashSet<Task>,
+    turns: HashMap<Task, u32>,
+    /// Timers for later than this are left to the next round, or on a running clock a round might never end.
+    began: Option<Timestamp>,
 }
 
 impl Queue {
     fn push(&mut self, task: Task) {
         if self.members.insert(task.clone()) {
-            self.order.push_back(task);
+            if super::is_summary(task.0) { &mut self.summaries } else { &mut self.order }.push_back(task);
         }
     }
 
     fn pop(&mut self) -> Option<Task> {
-        self.order.pop_front().inspect(|task| _ = self.members.remove(task))
+        self.order.pop_front().or_else(|| self.summaries.pop_front()).inspect(|task| _ = self.members.remove(task))
+    }
+
+    /// Queues the tasks whose time has come, and pops the first.
+    fn take_due(&mut self, cluster: &Cluster) -> Option<Task> {
+        cluster.surroundings(|all| all.timers.next())?;
+        let began = *self.began.get_or_insert_with(|| cluster.now());
+        cluster
+            .edit_surroundings(|all| std::iter::from_fn(|| all.timers.pop_due(began)).for_each(|task| self.push(task)));
+        self.pop()
+    }
+
+    fn count_turn(&mut self, task: &Task) -> u32 {
+        let turns = self.turns.entry(task.clone()).or_default();
+        *turns += 1;
+        *turns
     }
 }
 
@@ -74,17 +98,18 @@ impl Agenda {
     }
 
     fn run_round(&self, cluster: &Cluster, queue: &mut Queue) {
-        if cluster.surroundings(|all| all.timers.next()).is_some() {
-            let now = cluster.now();
-            cluster.edit_surroundings(|all| {
-                std::iter::from_fn(|| all.timers.pop_due(now)).for_each(|task| queue.push(task))
-            });
-        }
-        observe(cluster, queue);
-        while let Some(task) = queue.pop() {
-            self.start(cluster, queue, task);
+        loop {
             observe(cluster, queue);
+            let Some(task) = queue.pop().or_else(|| queue.take_due(cluster)) else { break };
+            match queue.count_turn(&task) {
+                ..=MAX_TURNS => self.start(cluster, queue, task),
+                _ => {
+                    let later = clock::add_seconds(cluster.now(), 1);
+                    cluster.edit_surroundings(|all| all.timers.set(task, later));
+                }
+            }
         }
+        *queue = Queue::default();
         self.keep_time(cluster);
     }
 

@@ -39,7 +39,12 @@ const MANAGER: &str = "kube-controller-manager";
 
 /// Every controller. Its place in this order identifies it.
 fn all() -> impl Iterator<Item = &'static Controller> {
-    CONTROLLERS.iter().chain(workloads::CONTROLLERS).copied()
+    CONTROLLERS.iter().chain(workloads::CONTROLLERS).chain(workloads::SUMMARIES).copied()
+}
+
+/// Whether the controller at this place only reports on Pods, and changes none.
+fn is_summary(index: usize) -> bool {
+    index >= CONTROLLERS.len() + workloads::CONTROLLERS.len()
 }
 
 static CONTROLLERS: &[&Controller] = &[

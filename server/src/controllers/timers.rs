@@ -1,7 +1,5 @@
 //! The controllers' work that waits for a time to come.
 
-use std::time::Duration;
-
 use imbl::{HashMap, OrdSet};
 use jiff::Timestamp;
 use tokio::{runtime::Handle, sync::watch};
@@ -76,7 +74,7 @@ impl Alarm {
         runtime.spawn(async move {
             while let Some(now) = cluster.upgrade().map(|cluster| cluster.now()) {
                 let time = *times.borrow_and_update();
-                let wait = time.map_or(Duration::MAX, |time| time.duration_since(now).try_into().unwrap_or_default());
+                let wait = clock::until(time, now);
                 let rang = tokio::time::timeout(wait, times.changed()).await.is_err();
                 if let Some(cluster) = cluster.upgrade().filter(|_| rang) {
                     cluster.agenda().between_rounds(&cluster, || {});

@@ -6,8 +6,10 @@ mod document;
 mod endpoints;
 mod health;
 mod openapi;
+mod pipe;
 mod render;
 mod resources;
+mod streams;
 mod table;
 pub(crate) mod websocket;
 
@@ -19,6 +21,7 @@ use axum::{
 };
 use http::{HeaderValue, StatusCode, header, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+pub use pipe::serve_upgrade;
 
 use crate::{ApiError, Cluster, Result, Str, User, access, value::json};
 

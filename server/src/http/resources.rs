@@ -40,7 +40,7 @@ async fn answer(parts: &mut Parts, body: axum::body::Body) -> Result<Response> {
         Ok(Reply { payload: Payload::Watch(watch), .. }) if let Some(upgrade) = upgrade => {
             renderer.send(watch, upgrade)
         }
-        result => renderer.render(result),
+        result => super::streams::upgrade(parts, renderer.render(result))?,
     };
     response.headers_mut().extend(answer.warnings.iter().filter_map(|text| Some((header::WARNING, warning(text)?))));
     Ok(response)

@@ -10,12 +10,14 @@ use tokio_tungstenite::{
     tungstenite::{
         Message,
         handshake::derive_accept_key,
-        protocol::{Role, WebSocketConfig},
+        protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
     },
 };
 
 /// What a client may send in one message, which is as much as a request's body.
 const MAX_MESSAGE_BYTES: usize = super::MAX_BODY_BYTES;
+/// How long a client has to answer a goodbye.
+const FAREWELL: std::time::Duration = std::time::Duration::from_secs(10);
 
 pub(crate) type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
@@ -67,4 +69,21 @@ pub(super) async fn send_all(socket: Socket, messages: impl Stream<Item = Messag
         _ = sent => {}
         _ = client_left => {}
     }
+}
+
+/// The next message that has data, or nothing once the client has left.
+pub(super) async fn receive(socket: &mut Socket) -> Option<bytes::Bytes> {
+    loop {
+        match socket.next().await?.ok()? {
+            Message::Close(_) => return None,
+            message @ (Message::Binary(_) | Message::Text(_)) => return Some(message.into_data()),
+            _ => {}
+        }
+    }
+}
+
+/// Says goodbye, and reads on until the client does too: closing with unread input could lose what was sent.
+pub(super) async fn close(mut socket: Socket) {
+    _ = socket.close(Some(CloseFrame { code: CloseCode::Normal, reason: Default::default() })).await;
+    _ = tokio::time::timeout(FAREWELL, async { while receive(&mut socket).await.is_some() {} }).await;
 }

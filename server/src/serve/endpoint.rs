@@ -78,6 +78,7 @@ impl Endpoint {
         };
         let authority = token.is_some().then(Authority::generate).transpose()?;
         let tls = authority.as_ref().map(Authority::tls).transpose()?;
+        authority.iter().for_each(|authority| cluster.publish_root_certificate(&authority.pem()));
         let site = Site { clusters: Clusters::new(cluster, token.clone()), authority, loader: settings.loader };
         let kubeconfig = Kubeconfig { token, ..site.kubeconfig(&join(&host, address.port())?)? };
         let listener = Listener::start(socket, tls, site.into_handler(Anonymous::Allowed))?;

@@ -248,3 +248,10 @@ fn is_credit_card(text: &str) -> bool {
     ISSUERS.as_ref().is_ok_and(|issuers| issuers.is_match(&digits))
         && weighted.map(|n| n / 10 + n % 10).sum::<u32>() % 10 == 0
 }
+
+/// A length of time that a test gives, written as in Go.
+pub(crate) fn length_of_time(text: &str) -> crate::Result<std::time::Duration> {
+    let nanoseconds = go_duration(text).and_then(|signed| u64::try_from(signed).ok());
+    let refusal = || crate::ApiError::bad_request(format_args!("{text:?} is not a duration such as 250ms or 1h30m"));
+    nanoseconds.map(std::time::Duration::from_nanos).ok_or_else(refusal)
+}

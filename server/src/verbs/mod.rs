@@ -17,6 +17,7 @@ mod watch;
 
 use std::sync::Arc;
 
+pub(crate) use actions::{Session, Streams};
 pub(crate) use call::Call;
 use call::Notes;
 pub(crate) use decode::go_package;

@@ -14,14 +14,13 @@ mod job;
 mod kubelet;
 mod nodes;
 mod placement;
-mod pod_rules;
 mod quota;
 mod replica_set;
 mod revisions;
 mod scheduler;
 mod stateful_set;
 
-pub use pod_rules::{Behaviour, PodRule};
+pub(crate) use kubelet::revisit_containers;
 pub(crate) use scheduler::Ledger;
 
 use super::Controller;
@@ -43,9 +42,9 @@ pub(super) static CONTROLLERS: &[&Controller] = &[
     &cron_job::CONTROLLER,
     &scheduler::CONTROLLER,
     &kubelet::CONTROLLER,
-    &endpoints::CONTROLLER,
-    &disruption::CONTROLLER,
 ];
+
+pub(super) static SUMMARIES: &[&Controller] = &[&endpoints::CONTROLLER, &disruption::CONTROLLER];
 
 /// What a collection starts with at this level, besides what a fresh server holds.
 pub(crate) fn bootstrap(cluster: &Cluster, collection: &str) -> Vec<Value> {

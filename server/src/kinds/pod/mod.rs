@@ -67,6 +67,13 @@ pub(super) const RULES: Rules = Rules {
     ..Rules::PLAIN
 };
 
+/// A Pod's containers of every sort.
+pub(crate) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
+    ["initContainers", "containers", "ephemeralContainers"]
+        .into_iter()
+        .flat_map(|list| pod.get("spec").get(list).items())
+}
+
 /// The token under which `Cluster::indexed` finds the Pods that are bound to a node.
 pub(crate) fn node_token(node: &str) -> Str {
     smol_str::format_smolstr!("node/{node}")

@@ -35,6 +35,7 @@ pub(super) fn create(order: &Order<'_>) -> Result<Value> {
         }
     };
     let anonymous = as_reached(order)?;
+    anonymous.authority.iter().for_each(|pem| cluster.publish_root_certificate(pem));
     let hosted = clusters.add(wish.name, cluster)?;
     let kubeconfig = Kubeconfig { token: hosted.token.clone(), ..anonymous };
     let token = hosted.token.as_ref().map(Token::as_str);

@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures::FutureExt;
 use serde::Deserialize;
 
-use super::{Order, check_room, list_of, state::duration};
+use super::{Order, check_room, list_of};
 use crate::{
     ApiError, Qualified, Query, Result, Value,
     control::{Action, Disruption, Fault, Held, Injection, Logging, Matcher, Outage, Reactor, Rule},
     serve::clusters::Hosted,
+    validation::formats::length_of_time,
     value,
 };
 
@@ -90,7 +91,7 @@ pub(super) async fn wait(order: &Order<'_>, id: &str) -> Result<Value> {
     struct Wish {
         timeout: Option<String>,
     }
-    let patience = duration(order.read::<Wish>()?.timeout.as_deref().unwrap_or("30s"))?;
+    let patience = length_of_time(order.read::<Wish>()?.timeout.as_deref().unwrap_or("30s"))?;
     let reactor = order.hosted.controls.lock().faults.reactor(id)?.1.reactor.clone();
     let held = tokio::time::timeout(patience, reactor.next_held()).await;
     let held = held.map_err(|_| ApiError::new(408, "Timeout", format_args!("reactor {id} held no request in time")))?;

@@ -89,6 +89,8 @@ fn carry_out(order: &Order<'_>, method: &str, path: &[&str]) -> Result<Value> {
         ("POST", ["snapshots", name, "restore"]) => state::restore(hosted, name),
         ("GET", ["clock"]) => Ok(state::clock(hosted)),
         ("POST", ["clock"]) => state::advance(order),
+        ("POST", ["pod-rules"]) => state::add_pod_rules(order),
+        ("DELETE", ["pod-rules"]) => Ok(state::clear_pod_rules(hosted)),
         ("GET", ["reactors"]) => Ok(faults::reactors(hosted)),
         ("GET", ["reactors", id]) => faults::reactor(hosted, id),
         ("DELETE", ["reactors", id]) => faults::remove_reactor(hosted, id),

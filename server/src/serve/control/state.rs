@@ -1,14 +1,12 @@
-//! A cluster's objects and clock: loading, resetting, snapshots, and moving time.
-
-use std::time::Duration;
+//! A cluster's objects and clock: loading, resetting, snapshots, Pod rules, and moving time.
 
 use serde::Deserialize;
 
 use super::{Order, check_room, faults, list_of};
 use crate::{
-    ApiError, Qualified, Result, Snapshot, Value, clock,
+    ApiError, PodRule, Qualified, Result, Snapshot, Value, clock,
     serve::clusters::Hosted,
-    validation::{formats::go_duration, names},
+    validation::{formats::length_of_time, names},
     value,
 };
 
@@ -67,12 +65,18 @@ pub(super) fn advance(order: &Order<'_>) -> Result<Value> {
     struct Wish {
         advance: String,
     }
-    order.hosted.cluster.advance(duration(&order.read::<Wish>()?.advance)?);
+    order.hosted.cluster.advance(length_of_time(&order.read::<Wish>()?.advance)?);
     Ok(clock(&order.hosted))
 }
 
-pub(super) fn duration(text: &str) -> Result<Duration> {
-    let nanoseconds = go_duration(text).and_then(|signed| u64::try_from(signed).ok());
-    let refusal = || ApiError::bad_request(format_args!("{text:?} is not a duration such as 250ms or 1h30m"));
-    nanoseconds.map(Duration::from_nanos).ok_or_else(refusal)
+pub(super) fn add_pod_rules(order: &Order<'_>) -> Result<Value> {
+    let (cluster, rules) = (&order.hosted.cluster, PodRule::parse(&order.body)?);
+    check_room((cluster.surroundings(|all| all.pod_rules.len()) + rules.len()).saturating_sub(1), "Pod rules")?;
+    cluster.add_pod_rules(rules);
+    Ok(value!({}))
+}
+
+pub(super) fn clear_pod_rules(hosted: &Hosted) -> Value {
+    hosted.cluster.clear_pod_rules();
+    value!({})
 }

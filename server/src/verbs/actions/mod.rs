@@ -2,10 +2,14 @@
 
 mod binding;
 mod component_status;
+mod connect;
+mod container;
 mod eviction;
+mod log;
 mod reviews;
 mod token;
 
+pub(crate) use connect::{Session, Streams};
 use futures::future::BoxFuture;
 
 use super::{Call, create::receive};
@@ -23,6 +27,9 @@ pub(super) fn find(call: &Call<'_>) -> Option<Action> {
         ("serviceaccounts", "token") => |call| Box::pin(token::request(call)),
         ("pods", "binding") | ("bindings", "") => |call| Box::pin(binding::bind(call)),
         ("pods", "eviction") => |call| Box::pin(eviction::evict(call)),
+        ("pods", "log") => |call| Box::pin(log::read(call)),
+        ("pods", "exec" | "attach") => |call| Box::pin(connect::process(call)),
+        ("pods", "portforward") => |call| Box::pin(connect::forward(call)),
         ("componentstatuses", "") => |call| Box::pin(component_status::read(call)),
         (_, "") if call.kind.allows(Verb::Get) => return None,
         (_, "scale") if call.kind.scale.is_some() => return None,

@@ -1,13 +1,22 @@
-//! A simulated container's life. Its state follows from its rule and the time alone, so nothing is kept between looks.
+//! A simulated container's life. Its status is all that is kept of it, and each look takes that as far as is due.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{Behaviour, PodRule, Value, clock, controllers::Api, go::quote, value};
+use crate::{
+    Value,
+    clock::{self, after},
+    controllers::Api,
+    go::quote,
+    pod_rules::{Behaviour, Life},
+    value,
+};
 
-const FIRST_BACK_OFF: Duration = Duration::from_secs(10);
-const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+const FIRST_BACK_OFF_SECONDS: u64 = 10;
+const MAX_BACK_OFF_SECONDS: u64 = 300;
+/// What a process exits with when SIGTERM ends it.
+const TERMINATED: i32 = 143;
 
 /// When a container that has exited is started again.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,124 +27,140 @@ pub(super) enum Restart {
 }
 
 pub(super) struct Container<'a> {
-    pub pod: &'a Value,
-    pub spec: &'a Value,
-    pub rule: &'a PodRule,
-    pub restart: Restart,
+    api: &'a Api,
+    pod: &'a Value,
+    spec: &'a Value,
+    restart: Restart,
+    pub life: Life,
+    pub status: Value,
 }
 
-/// One start of a container.
-#[derive(Clone, Copy)]
-struct Run {
-    start: Timestamp,
-    restarts: i64,
-    /// The pause that follows it, if it exits.
-    back_off: Duration,
-}
-
-fn after(time: Timestamp, wait: Duration) -> Timestamp {
-    time.checked_add(wait).unwrap_or(Timestamp::MAX)
-}
-
-impl Container<'_> {
-    /// The status of one that is not running yet.
-    pub fn waiting(&self, reason: &str) -> Value {
-        let (name, image) = (self.spec.get("name"), self.spec.get("image"));
-        value!({"name": name, "image": image, "imageID": "", "ready": false, "started": false, "restartCount": 0, "state": {"waiting": {"reason": reason}}})
+impl<'a> Container<'a> {
+    /// The container as one of the Pod's lists of statuses has it.
+    pub fn new(api: &'a Api, pod: &'a Value, spec: &'a Value, statuses: &Value, restart: Restart) -> Container<'a> {
+        let status = match statuses.find("name", spec.get("name").str()) {
+            Value::Null => value!({"name": spec.get("name"), "imageID": "", "restartCount": 0}),
+            known => known.clone(),
+        };
+        Container { api, pod, spec, restart, life: api.script(pod, std::slice::from_ref(spec)).life(), status }
     }
 
-    /// Its status now, if it could begin at `begin`. On the first look it has not exited yet, so that watchers see it run.
-    pub fn status(&self, api: &Api, begin: Timestamp, is_first_look: bool) -> Value {
-        let start = after(begin, self.rule.starts_after);
-        if self.rule.behaviour == Behaviour::FailToPull {
-            let mut status = self.waiting("ImagePullBackOff");
-            status.set(
-                "state.waiting.message",
-                format!("Back-off pulling image {}", quote(self.spec.get("image").str())),
-            );
-            return status;
-        }
-        if !api.has_reached(start) {
-            return self.waiting("ContainerCreating");
-        }
-        let first = Run { start, restarts: 0, back_off: FIRST_BACK_OFF };
-        let code = match self.rule.behaviour {
-            Behaviour::Exit { code } => code,
-            Behaviour::Usual if self.restart != Restart::Always => 0,
-            _ => return self.running(first, self.rule.behaviour != Behaviour::StayUnready),
-        };
-        let restarts = self.restart == Restart::Always || (self.restart == Restart::OnFailure && code != 0);
-        let (run, previous) = if restarts { self.latest_runs(first, api.now()) } else { (first, None) };
-        let end = after(run.start, self.rule.runs_for);
-        let mut status = self.running(run, !restarts);
-        status.set("lastState.terminated", previous.map(|previous| self.terminated(previous, code)));
-        if is_first_look {
-            api.look_again(end);
-        } else if api.has_reached(end) {
-            status
-                .set("ready", false)
-                .set("started", false)
-                .set("state", value!({"terminated": self.terminated(run, code)}));
-            if restarts {
-                api.look_again(after(end, run.back_off));
-                let exit = status.remove("state");
-                status.set("lastState", exit).set("state.waiting", self.backing_off(run));
+    /// Moves it on, given the time from which it could start. One that starts is seen to run before it exits.
+    pub fn step(&mut self, begin: Option<Timestamp>) {
+        let has_new_image = self.status.get("image") != self.spec.get("image");
+        if let Some(start) = self.running_since() {
+            match self.exit_code() {
+                _ if has_new_image && self.restart == Restart::Always => {
+                    self.exit(0);
+                    self.status.set("lastState", self.status.get("state").clone());
+                    self.start();
+                }
+                Some(code) if self.api.has_reached(after(start, self.life.runs_for)) => self.exit_or_crash(code),
+                _ => _ = self.status.set("ready", self.is_ready()),
+            }
+        } else if self.status.at("state.terminated").is_null() {
+            match (clock::of(self.status.at("lastState.terminated.finishedAt")), begin) {
+                (Some(end), _) if has_new_image || self.api.has_reached(after(end, self.back_off())) => self.start(),
+                (Some(_), _) => {}
+                (None, None) => self.wait("PodInitializing", None),
+                (None, Some(begin)) if self.api.has_reached(after(begin, self.life.starts_after)) => self.start(),
+                (None, Some(_)) => self.wait("ContainerCreating", None),
             }
         }
-        status
     }
 
-    /// The last run that has started by `now`, and the one before it.
-    fn latest_runs(&self, mut run: Run, now: Timestamp) -> (Run, Option<Run>) {
-        let mut previous = None;
-        loop {
-            let period = self.rule.runs_for.saturating_add(run.back_off);
-            let elapsed = Duration::try_from(now.duration_since(run.start)).unwrap_or_default();
-            // Once the pause has stopped growing, all but the last period can be skipped at once.
-            let periods = match (elapsed.as_secs() / period.as_secs(), run.back_off == MAX_BACK_OFF) {
-                _ if elapsed < period => return (run, previous),
-                (many @ 3.., true) => u32::try_from(many / 2).unwrap_or(u32::MAX),
-                _ => 1,
-            };
-            previous = Some(run);
-            let (start, restarts) =
-                (after(run.start, period.saturating_mul(periods)), run.restarts + i64::from(periods));
-            run = Run { start, restarts, back_off: MAX_BACK_OFF.min(run.back_off * 2) };
+    /// Ends it for good. One that is meant to stay shuts down cleanly, and any other is cut short.
+    pub fn stop(&mut self) {
+        if self.running_since().is_some() {
+            self.exit(if self.restart == Restart::Always { 0 } else { TERMINATED });
         }
     }
 
-    fn running(&self, run: Run, is_ready: bool) -> Value {
-        let mut status = self.waiting("");
-        status.set("imageID", format!("kubefake://{}", self.spec.get("image").str())).set("containerID", self.id(run));
-        status.set("ready", is_ready).set("started", true).set("restartCount", run.restarts);
-        status.set("state", value!({"running": {"startedAt": clock::format(run.start)}}));
-        status
+    pub fn running_since(&self) -> Option<Timestamp> {
+        let running = self.status.at("state.running");
+        running.is_set().then(|| clock::of(running.get("startedAt")).unwrap_or_default())
     }
 
-    fn terminated(&self, run: Run, code: i32) -> Value {
-        value!({
-            "containerID": self.id(run),
+    pub fn succeeded_at(&self) -> Option<Timestamp> {
+        let exit = self.status.at("state.terminated");
+        (exit.is_set() && exit.get("exitCode").int() == 0)
+            .then(|| clock::of(exit.get("finishedAt")).unwrap_or_default())
+    }
+
+    fn exit_code(&self) -> Option<i32> {
+        match self.life.behaviour {
+            Behaviour::Exit(code) => Some(code),
+            Behaviour::Usual if self.restart != Restart::Always => Some(0),
+            _ => None,
+        }
+    }
+
+    fn restarts_after(&self, code: i32) -> bool {
+        self.restart == Restart::Always || (self.restart == Restart::OnFailure && code != 0)
+    }
+
+    /// One that is about to crash is never ready, so that it does not carry a rollout forward.
+    fn is_ready(&self) -> bool {
+        self.life.behaviour != Behaviour::StayUnready && !self.exit_code().is_some_and(|code| self.restarts_after(code))
+    }
+
+    fn back_off(&self) -> Duration {
+        let doublings = self.status.get("restartCount").int().clamp(0, 8);
+        Duration::from_secs(MAX_BACK_OFF_SECONDS.min(FIRST_BACK_OFF_SECONDS << doublings))
+    }
+
+    fn enter(&mut self, state: Value) {
+        let is_running = state.get("running").is_set();
+        let is_ready = is_running && self.is_ready();
+        self.status.set("state", state).set("started", is_running).set("ready", is_ready);
+    }
+
+    fn wait(&mut self, reason: &str, message: Option<String>) {
+        self.status.set("image", self.spec.get("image"));
+        self.enter(value!({"waiting": {"reason": reason, "message": message}}));
+    }
+
+    fn start(&mut self) {
+        let (image, now) = (self.spec.get("image").str(), self.api.now());
+        if self.life.behaviour == Behaviour::FailToPull {
+            return self.wait("ImagePullBackOff", Some(format!("Back-off pulling image {}", quote(image))));
+        }
+        let restarts =
+            self.status.get("restartCount").int() + i64::from(self.status.at("lastState.terminated").is_set());
+        let id = format!("kubefake://{}-{}-{restarts}", self.pod.uid(), self.spec.get("name").str());
+        self.status.set("restartCount", restarts).set("containerID", id);
+        self.status.set("image", image).set("imageID", format!("kubefake://{image}"));
+        self.enter(value!({"running": {"startedAt": clock::format(now)}}));
+        match self.exit_code().and(self.running_since()) {
+            Some(_) if self.life.runs_for.is_zero() => self.api.look_again(Timestamp::MIN),
+            Some(start) => self.api.look_again(after(start, self.life.runs_for)),
+            None => {}
+        }
+    }
+
+    fn exit(&mut self, code: i32) {
+        self.enter(value!({"terminated": {
+            "containerID": self.status.get("containerID"),
             "exitCode": code,
             "reason": if code == 0 { "Completed" } else { "Error" },
-            "startedAt": clock::format(run.start),
-            "finishedAt": clock::format(after(run.start, self.rule.runs_for)),
-        })
+            "startedAt": self.status.at("state.running.startedAt"),
+            "finishedAt": clock::format(self.api.now()),
+        }}));
     }
 
-    fn backing_off(&self, run: Run) -> Value {
-        let (pod, seconds) = (self.pod, run.back_off.as_secs());
-        let pause = if seconds < 60 { format!("{seconds}s") } else { format!("{}m{}s", seconds / 60, seconds % 60) };
-        let name = self.spec.get("name").str();
-        let message = format!(
-            "back-off {pause} restarting failed container={name} pod={}_{}({})",
-            pod.name(),
-            pod.namespace(),
-            pod.uid()
-        );
-        value!({"reason": "CrashLoopBackOff", "message": message})
-    }
-
-    fn id(&self, run: Run) -> String {
-        format!("kubefake://{}-{}-{}", self.pod.uid(), self.spec.get("name").str(), run.restarts)
+    fn exit_or_crash(&mut self, code: i32) {
+        self.exit(code);
+        if !self.restarts_after(code) {
+            return;
+        }
+        let (pause, name) = (self.back_off(), self.spec.get("name").str());
+        let shown = match pause.as_secs() {
+            seconds @ ..60 => format!("{seconds}s"),
+            seconds => format!("{}m{}s", seconds / 60, seconds % 60),
+        };
+        let message = format!("back-off {shown} restarting failed container={name} pod={}", super::describe(self.pod));
+        self.status.set("lastState", self.status.get("state").clone());
+        self.wait("CrashLoopBackOff", Some(message));
+        self.step(None);
     }
 }

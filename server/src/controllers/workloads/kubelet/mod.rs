@@ -5,11 +5,10 @@ mod container;
 use std::net::Ipv4Addr;
 
 use container::{Container, Restart};
-use jiff::Timestamp;
 
-use super::{NODES, PODS, facts};
+use super::{NODES, PODS, facts, family};
 use crate::{
-    Cluster, Controllers, PodRule, Result, Value, Verb, clock,
+    Cluster, Controllers, Result, Value, Verb, clock,
     controllers::{Api, Controller},
     kinds::pod::{self, node_token},
     store::{Change, Place},
@@ -18,6 +17,12 @@ use crate::{
 
 /// Pods get their addresses from 10.128.0.0/9.
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 128, 0, 0);
+/// Where a Pod has its containers, and where their statuses.
+const LISTS: [(&str, &str); 3] = [
+    ("spec.initContainers", "status.initContainerStatuses"),
+    ("spec.containers", "status.containerStatuses"),
+    ("spec.ephemeralContainers", "status.ephemeralContainerStatuses"),
+];
 
 pub(super) static CONTROLLER: Controller = Controller {
     manager: "kubelet",
@@ -47,93 +52,114 @@ fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
     }
 }
 
+/// Has the nodes look again at the Pods with a container that `is_affected`.
+pub(crate) fn revisit_containers(cluster: &Cluster, is_affected: impl Fn(&Value, &Value) -> bool) {
+    let has_one = |pod: &Value| pod::containers(pod).any(|container| is_affected(pod, container));
+    let pods = cluster.objects(PODS);
+    let places: Vec<_> =
+        pods.within("").filter(|pod| has_one(&pod.to_value())).map(|pod| family::place_of(PODS, pod)).collect();
+    drop(pods);
+    cluster.agenda().run(cluster, &CONTROLLER, places.into_iter());
+}
+
 async fn reconcile(api: Api, place: Place) -> Result<()> {
     let Some(before) = api.read(&place) else { return Ok(()) };
     let Some(node) = api.get(NODES, "", before.at("spec.nodeName").str()) else { return Ok(()) };
     let mut pod = before.clone();
     if !pod::is_finished(&pod) {
         let now = clock::format(api.now());
-        match pod.is_terminating() {
-            true => stop(&mut pod, &now),
-            false => run(&api, &mut pod),
-        }
+        pod.or_set("status.startTime", &now).set("status.observedGeneration", before.at("metadata.generation"));
+        run(&api, &mut pod);
         give_addresses(&api, &mut pod, &facts::of(&node).whole_node);
         set_conditions(&mut pod, &now);
         api.update(&place, "status", pod.clone()).await?;
         report_troubles(&api, &before, &pod).await;
     }
-    if pod.at("metadata.deletionGracePeriodSeconds").int() > 0 {
+    if pod::is_finished(&pod) && pod.at("metadata.deletionGracePeriodSeconds").int() > 0 {
         api.send(api.request(Verb::Delete, &place)?.with("uid", pod.uid()).with("gracePeriodSeconds", "0")).await?;
     }
     Ok(())
 }
 
+/// Takes the Pod's containers and its phase as far as is due.
 fn run(api: &Api, pod: &mut Value) {
-    let is_first_look = pod.at("status.startTime").is_null();
-    pod.or_set("status.startTime", clock::format(api.now()));
-    let (rules, usual) = (api.surroundings(|all| all.pod_rules.clone()), PodRule::default());
-    let restart = match pod.at("spec.restartPolicy").str() {
+    let seen = &pod.clone();
+    let policy = match seen.at("spec.restartPolicy").str() {
         "Never" => Restart::Never,
         "OnFailure" => Restart::OnFailure,
         _ => Restart::Always,
     };
-    let seen = &pod.clone();
-    let container = |spec, restart| Container {
-        pod: seen,
-        spec,
-        restart,
-        rule: rules.iter().rfind(|rule| rule.matches(seen, spec)).unwrap_or(&usual),
-    };
-
-    // Each init container begins when the one before it is through, and `None` once one is not.
-    let mut begin = clock::of(seen.at("status.startTime"));
-    let initial = seen.at("spec.initContainers").items().iter().map(|spec| {
-        let is_sidecar = pod::is_sidecar(spec);
-        let container = container(
-            spec,
-            if is_sidecar {
-                Restart::Always
-            } else if restart == Restart::Never {
-                restart
-            } else {
-                Restart::OnFailure
-            },
-        );
-        let mut status =
-            begin.map_or_else(|| container.waiting("PodInitializing"), |begin| container.status(api, begin, false));
-        begin = if is_sidecar { clock::of(status.at("state.running.startedAt")) } else { succeeded_at(&status) };
-        if !is_sidecar {
-            status.set("ready", begin.is_some());
-        }
-        status
-    });
-    let initial: Value = initial.collect();
-    let statuses = |list: &str, restart| -> Value {
-        let containers = seen.get("spec").get(list).items().iter().map(|spec| container(spec, restart));
-        containers
-            .map(|one| {
-                begin.map_or_else(|| one.waiting("PodInitializing"), |begin| one.status(api, begin, is_first_look))
-            })
+    let [mut initial, mut main, mut debuggers] = LISTS.map(|(specs, statuses)| -> Vec<_> {
+        let restart = |spec| match specs {
+            "spec.containers" => policy,
+            "spec.initContainers" if !pod::is_sidecar(spec) && policy == Restart::Never => policy,
+            "spec.initContainers" if !pod::is_sidecar(spec) => Restart::OnFailure,
+            _ => Restart::Always,
+        };
+        seen.at(specs)
+            .items()
+            .iter()
+            .map(|spec| Container::new(api, seen, spec, seen.at(statuses), restart(spec)))
             .collect()
+    });
+
+    let start = clock::of(seen.at("status.startTime"));
+    let deadline = start.zip(seen.at("spec.activeDeadlineSeconds").as_int());
+    let is_overdue = deadline.is_some_and(|(start, seconds)| api.has_reached(clock::add_seconds(start, seconds)));
+    let is_stopped = is_overdue || (seen.is_terminating() && has_had_time_to_stop(api, seen, &main));
+    if !is_stopped && !seen.is_terminating() {
+        // Each init container begins when the one before it is through, and `None` once one is not.
+        let mut begin = start;
+        for (container, spec) in initial.iter_mut().zip(seen.at("spec.initContainers").items()) {
+            container.step(begin);
+            begin = if pod::is_sidecar(spec) { container.running_since() } else { container.succeeded_at() };
+            if !pod::is_sidecar(spec) {
+                container.status.set("ready", begin.is_some());
+            }
+        }
+        main.iter_mut().chain(&mut debuggers).for_each(|container| container.step(begin));
+    }
+    if is_stopped {
+        main.iter_mut().for_each(Container::stop);
+    }
+    let phase = match phase(&initial, &main) {
+        "Pending" | "Running" if is_stopped => "Failed",
+        _ if is_overdue => "Failed",
+        phase => phase,
     };
-    let main = statuses("containers", restart);
-    pod.set("status.phase", phase(&initial, &main)).set("status.observedGeneration", seen.at("metadata.generation"));
-    pod.set("status.initContainerStatuses", initial).set("status.containerStatuses", main);
-    pod.set("status.ephemeralContainerStatuses", statuses("ephemeralContainers", Restart::Always));
+    if pod::is_finished(pod.set("status.phase", phase)) {
+        initial.iter_mut().chain(&mut debuggers).for_each(Container::stop);
+    }
+    if is_overdue {
+        pod.set("status.reason", "DeadlineExceeded");
+        pod.set("status.message", "Pod was active on the node longer than the specified deadline");
+    }
+    for ((_, statuses), containers) in LISTS.into_iter().zip([initial, main, debuggers]) {
+        let reported = containers.into_iter().map(|container| container.status);
+        pod.set(statuses, reported.filter(|status| status.get("state").is_set()).collect::<Value>());
+    }
 }
 
-fn succeeded_at(status: &Value) -> Option<Timestamp> {
-    clock::of(status.at("state.terminated.finishedAt")).filter(|_| status.at("state.terminated.exitCode").int() == 0)
+fn has_had_time_to_stop(api: &Api, pod: &Value, containers: &[Container<'_>]) -> bool {
+    let running = containers.iter().filter(|container| container.running_since().is_some());
+    let needed = running.map(|container| container.life.stops_after).max().unwrap_or_default();
+    let killed = clock::of(pod.at("metadata.deletionTimestamp")).unwrap_or_default();
+    let asked = clock::add_seconds(killed, -pod.at("metadata.deletionGracePeriodSeconds").int());
+    needed.is_zero() || api.has_reached(killed.min(clock::after(asked, needed)))
 }
 
-fn phase(initial: &Value, main: &Value) -> &'static str {
-    let has_failed = |status: &Value| status.at("state.terminated.exitCode").int() != 0;
-    let main = main.items();
-    if initial.items().iter().any(has_failed) {
+fn phase(initial: &[Container<'_>], main: &[Container<'_>]) -> &'static str {
+    let has_failed = |container: &Container<'_>| container.status.at("state.terminated.exitCode").int() != 0;
+    let has_never_run = |container: &Container<'_>| {
+        ["state.running", "state.terminated", "lastState.terminated"]
+            .iter()
+            .all(|run| container.status.at(run).is_null())
+    };
+    if initial.iter().any(has_failed) {
         "Failed"
-    } else if main.iter().any(|status| status.get("containerID").is_null()) {
+    } else if main.iter().any(has_never_run) {
         "Pending"
-    } else if main.iter().any(|status| status.at("state.terminated").is_null()) {
+    } else if main.iter().any(|container| container.status.at("state.terminated").is_null()) {
         "Running"
     } else if main.iter().any(has_failed) {
         "Failed"
@@ -142,16 +168,9 @@ fn phase(initial: &Value, main: &Value) -> &'static str {
     }
 }
 
-/// Ends the containers of a deleted Pod. One that is meant to stay shuts down cleanly; any other is cut short.
-fn stop(pod: &mut Value, now: &str) {
-    let is_clean = pod.at("spec.restartPolicy") == "Always" && pod.at("status.phase") == "Running";
-    let (code, reason, phase) = if is_clean { (0, "Completed", "Succeeded") } else { (143, "Error", "Failed") };
-    for status in pod.set("status.phase", phase).items_mut("status.containerStatuses") {
-        if let started @ Value::String(_) = status.at("state.running.startedAt").clone() {
-            let exit = value!({"exitCode": code, "reason": reason, "startedAt": started, "finishedAt": now});
-            status.set("state", value!({"terminated": exit})).set("ready", false).set("started", false);
-        }
-    }
+/// A Pod as a kubelet names it.
+fn describe(pod: &Value) -> String {
+    format!("{}_{}({})", pod.name(), pod.namespace(), pod.uid())
 }
 
 fn give_addresses(api: &Api, pod: &mut Value, node: &Value) {
@@ -176,7 +195,9 @@ fn set_conditions(pod: &mut Value, now: &str) {
     let because = |reason: &'static str, state: &str, names: Vec<&str>| {
         (!names.is_empty()).then(|| (reason, format!("containers with {state} status: [{}]", names.join(" "))))
     };
-    let initializing = because("ContainersNotInitialized", "incomplete", unready("initContainerStatuses"));
+    let was_initialized = pod.at("status.conditions").find("type", "Initialized").get("status") == "True";
+    let initializing = because("ContainersNotInitialized", "incomplete", unready("initContainerStatuses"))
+        .filter(|_| !was_initialized);
     let containers = match pod.at("status.phase").str() {
         "Succeeded" => Some(("PodCompleted", String::new())),
         "Failed" => Some(("PodFailed", String::new())),
@@ -200,28 +221,23 @@ fn set_conditions(pod: &mut Value, now: &str) {
     }
 }
 
-/// One event when a container gets into trouble, and no more while it stays there.
+/// An event each time that a container gets into trouble, and none while it stays there.
 async fn report_troubles(api: &Api, before: &Value, pod: &Value) {
-    for list in ["status.initContainerStatuses", "status.containerStatuses"] {
+    for (_, list) in LISTS {
         for status in pod.at(list).items() {
-            let (name, waiting) = (status.get("name").str(), status.at("state.waiting"));
-            let was = before.at(list).find("name", name);
-            if was.at("state.waiting.reason") == waiting.get("reason") || was.get("restartCount").int() > 0 {
-                continue;
-            }
-            match waiting.get("reason").str() {
-                "ImagePullBackOff" => api.record("kubelet", pod, "Failed", "Error: ImagePullBackOff".into()).await,
+            let name = status.get("name").str();
+            let (reason, message) = match status.at("state.waiting.reason").str() {
+                reason if before.at(list).find("name", name).at("state.waiting.reason") == reason => continue,
+                "ImagePullBackOff" => ("Failed", "Error: ImagePullBackOff".into()),
                 "CrashLoopBackOff" => {
-                    let message = format!(
-                        "Back-off restarting failed container {name} in pod {}_{}({})",
-                        pod.name(),
-                        pod.namespace(),
-                        pod.uid()
-                    );
-                    api.record("kubelet", pod, "BackOff", message).await;
+                    ("BackOff", format!("Back-off restarting failed container {name} in pod {}", describe(pod)))
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            api.record("kubelet", pod, reason, message).await;
         }
+    }
+    if pod.at("status.reason") == "DeadlineExceeded" {
+        api.record("kubelet", pod, "DeadlineExceeded", pod.at("status.message").str().into()).await;
     }
 }
