@@ -69,6 +69,16 @@ fn health_succeeds_only_while_the_server_is_up() {
 }
 
 #[tokio::test]
+async fn a_long_selector_fits_in_a_request_of_either_protocol() {
+    let served = Served::start(&mut kubefake(&["serve"]));
+    let values: Vec<_> = (0..3000).map(|number| format!("value-{number}")).collect();
+    let line = format!("GET {CONFIG_MAPS}?labelSelector=a+in+({})", values.join(","));
+    for protocol in [Protocol::Http1, Protocol::Http2] {
+        assert_eq!(open(&served.remote(), protocol, &line, "").await.status(), 200, "{protocol:?}");
+    }
+}
+
+#[tokio::test]
 async fn only_the_token_opens_the_cluster() {
     let served = Served::start(kubefake(&["serve"]).env("KUBEFAKE_TOKEN", "chosen"));
     let mut remote = served.remote();
@@ -111,9 +121,11 @@ async fn requests_are_logged_only_when_asked_for() {
         let mut served = Served::start(kubefake(arguments).stderr(Stdio::piped()));
         let remote = served.remote();
         ask(&remote, &format!("GET {CONFIG_MAPS}/absent"), "").await;
+        ask(&remote, "GET /version", "").await;
         served.process.stop(Signal::TERM);
         let log = io::read_to_string(served.process.0.stderr.take().unwrap()).unwrap();
         assert_eq!(log.lines().any(|line| line.contains("configmaps/absent") && line.contains("404")), logged, "{log}");
+        assert_eq!(log.contains("GET /version 200"), logged, "{log}");
         assert!(!log.contains(&remote.token.unwrap()));
     }
 }

@@ -1,9 +1,9 @@
 //! The paths that name no resource. They share one handler, which keeps a router cheap to build.
 
 use axum::{extract::Request, response::Response};
-use http::Method;
+use http::{Method, request::Parts};
 
-use super::{Caller, discovery, health, openapi, page_not_found, respond};
+use super::{Caller, discovery, health, logged, openapi, page_not_found, respond};
 use crate::{
     ApiError, KubernetesVersion, Media, Query, Result,
     access::{self, Access},
@@ -13,9 +13,14 @@ use crate::{
     value::json,
 };
 
-pub(super) async fn serve(request: Request) -> Result<Response> {
-    let (mut request, _) = request.into_parts();
-    let Caller { cluster, user, .. } = &Caller::take(&mut request)?;
+pub(super) async fn serve(request: Request) -> Response {
+    let (mut parts, _) = request.into_parts();
+    let outcome = answer(&mut parts);
+    logged(&parts.method, &parts.uri, outcome)
+}
+
+fn answer(request: &mut Parts) -> Result<Response> {
+    let Caller { cluster, user, .. } = &Caller::take(request)?;
     let (uri, headers, registry) = (&request.uri, &request.headers, &cluster.registry());
     let verb = &request.method.as_str().to_lowercase();
     access::require(cluster, user, Access { verb, path: Some(uri.path()), ..Access::default() })?;

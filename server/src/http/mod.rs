@@ -19,7 +19,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use http::{HeaderValue, StatusCode, header, request::Parts};
+use http::{HeaderValue, Method, StatusCode, Uri, header, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 pub use pipe::serve_upgrade;
 
@@ -64,6 +64,13 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<bytes::Bytes> 
         Err(error) if error.is::<LengthLimitError>() => Err(ApiError::too_large(format_args!("limit is {limit}"))),
         Err(error) => Err(ApiError::bad_request(error)),
     }
+}
+
+/// The response to a request, which is one line of the request log.
+pub(crate) fn logged(method: &Method, uri: &Uri, outcome: Result<Response>) -> Response {
+    let response = outcome.unwrap_or_else(IntoResponse::into_response);
+    tracing::debug!("{method} {uri} {}", response.status().as_u16());
+    response
 }
 
 pub(crate) fn respond(code: u16, content_type: &'static str, body: impl Into<Body>) -> Response {

@@ -1,14 +1,11 @@
 //! Requests for resources: from method and path to a verb, and back.
 
-use axum::{
-    extract::Request as HttpRequest,
-    response::{IntoResponse, Response},
-};
+use axum::{extract::Request as HttpRequest, response::Response};
 use http::{HeaderValue, Method, header, request::Parts};
 use percent_encoding::percent_decode_str;
 
 use super::{
-    Caller, MAX_BODY_BYTES, accept::Accepted, page_not_found, read_body, render::Renderer, websocket::Upgrade,
+    Caller, MAX_BODY_BYTES, accept::Accepted, logged, page_not_found, read_body, render::Renderer, websocket::Upgrade,
 };
 use crate::{
     ApiError, Body, Media, Origin, Payload, Query, Reply, Request, Result, Str, Verb, go::quote,
@@ -17,9 +14,8 @@ use crate::{
 
 pub(super) async fn serve(request: HttpRequest) -> Response {
     let (mut parts, body) = request.into_parts();
-    let response = answer(&mut parts, body).await.unwrap_or_else(IntoResponse::into_response);
-    tracing::debug!("{} {} {}", parts.method, parts.uri, response.status().as_u16());
-    response
+    let outcome = answer(&mut parts, body).await;
+    logged(&parts.method, &parts.uri, outcome)
 }
 
 async fn answer(parts: &mut Parts, body: axum::body::Body) -> Result<Response> {

@@ -2,7 +2,7 @@
 
 use std::{fmt, future::ready, io, str::FromStr, sync::Arc};
 
-use axum::{Router, extract::Request, response::IntoResponse};
+use axum::{Router, extract::Request};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures::future::Either;
 use http::{HeaderMap, header::AUTHORIZATION};
@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 use tower::{ServiceExt, service_fn};
 
 use super::Handler;
-use crate::{Caller, Result};
+use crate::{Caller, Result, http::logged};
 
 /// A secret that a client sends as `Authorization: Bearer`.
 #[derive(Clone)]
@@ -70,9 +70,6 @@ pub fn authenticated(router: Router, identify: impl Fn(&Request) -> Result<Calle
             request.extensions_mut().insert(caller);
             Either::Left(router.clone().oneshot(request))
         }
-        Err(error) => {
-            tracing::debug!("{} {} {}", request.method(), request.uri(), error.code);
-            Either::Right(ready(Ok(error.into_response())))
-        }
+        Err(error) => Either::Right(ready(Ok(logged(request.method(), request.uri(), Err(error))))),
     }))
 }

@@ -23,6 +23,9 @@ use crate::http::HangUp;
 /// A controller holds one stream open for each kind that it watches.
 const MAX_STREAMS: u32 = 1000;
 
+/// The real server's limit. hyper's 16 KiB would refuse a long label selector.
+const MAX_HEADER_BYTES: u32 = 1 << 20;
+
 /// How long to wait when `accept` fails, which lasts for as long as file descriptors are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
@@ -30,6 +33,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 pub type Handler = BoxCloneSyncService<Request, Response, Infallible>;
 
 /// A service being served on a socket. Dropping it closes the socket and its connections, open watches included.
+/// Only a connection that has become a WebSocket lasts until its client or the runtime ends it.
 #[derive(Debug)]
 #[must_use = "serving stops when the listener is dropped"]
 pub struct Listener {
@@ -120,7 +124,7 @@ async fn converse(
         }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http2().max_concurrent_streams(MAX_STREAMS);
+    builder.http2().max_concurrent_streams(MAX_STREAMS).max_header_list_size(MAX_HEADER_BYTES);
     tokio::select! {
         // Its errors say no more than that a client went away, as they do in the middle of every watch.
         _ = builder.serve_connection_with_upgrades(TokioIo::new(stream), service) => {}

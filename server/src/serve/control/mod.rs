@@ -6,10 +6,7 @@ mod state;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use axum::{
-    extract::Request,
-    response::{IntoResponse, Response},
-};
+use axum::{extract::Request, response::Response};
 use bytes::Bytes;
 use http::request::Parts;
 use percent_encoding::percent_decode_str;
@@ -18,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::{ClientCertificate, clusters::Hosted, endpoint::Site};
 use crate::{
     ApiError, Media, Result, Snapshot, Str, Value,
-    http::{MAX_BODY_BYTES, read_body, respond},
+    http::{MAX_BODY_BYTES, logged, read_body, respond},
     value::json,
 };
 
@@ -47,9 +44,7 @@ struct Order<'a> {
 
 pub(super) async fn serve(site: &Site, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    let response = answer(site, &head, body).await.unwrap_or_else(IntoResponse::into_response);
-    tracing::debug!("{} {} {}", head.method, head.uri, response.status().as_u16());
-    response
+    logged(&head.method, &head.uri, answer(site, &head, body).await)
 }
 
 async fn answer(site: &Site, head: &Parts, body: axum::body::Body) -> Result<Response> {
