@@ -46,7 +46,7 @@ impl<'a> Range<'a> {
 
     pub fn media(&self) -> Option<Media> {
         match self.name {
-            "*/*" | "*" | "application/*" => Some(Media::Json),
+            "*/*" => Some(Media::Json),
             name => FORMATS.into_iter().find(|media| media.as_str() == name),
         }
     }

@@ -74,7 +74,6 @@ pub(super) static EVENTS: Rules = Rules {
     ],
     stored_as: Some(&StoredAs {
         group: "",
-        version: "v1",
         to_storage: |event| RENAMED.iter().for_each(|(core, own)| rename(event, own, core)),
         from_storage: |event| RENAMED.iter().for_each(|(core, own)| rename(event, core, own)),
     }),

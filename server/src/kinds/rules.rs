@@ -183,7 +183,6 @@ pub(crate) enum Dependents {
 /// Where a kind's objects are really kept, and the way there and back. The verbs set `apiVersion` and tidy up.
 pub(crate) struct StoredAs {
     pub group: &'static str,
-    pub version: &'static str,
     pub to_storage: fn(&mut Value),
     pub from_storage: fn(&mut Value),
 }

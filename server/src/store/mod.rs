@@ -41,7 +41,7 @@ struct State {
 
 /// Why the store cannot show a revision.
 pub(crate) enum Unavailable {
-    Expired { oldest: Revision },
+    Expired,
     Future { current: Revision },
 }
 
@@ -127,10 +127,11 @@ impl Store {
         let current = state.contents.revision;
         let mut objects = state.contents.objects(collection).cloned().unwrap_or_default();
         let Some(revision) = revision else { return Ok((objects, current)) };
-        match state.horizon_of(collection) {
-            oldest if revision < oldest => return Err(Unavailable::Expired { oldest }),
-            _ if revision > current => return Err(Unavailable::Future { current }),
-            _ => {}
+        if revision < state.horizon_of(collection) {
+            return Err(Unavailable::Expired);
+        }
+        if revision > current {
+            return Err(Unavailable::Future { current });
         }
         for change in state.feeds.get(collection).into_iter().flat_map(|feed| feed.since(revision)).rev() {
             objects.put(&change.place.key, change.old.as_ref());

@@ -2,7 +2,7 @@
 //! rule spells a path twice or returns early.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     fmt::{Display, Write},
 };
 
@@ -23,6 +23,7 @@ pub(crate) struct Validation<'a> {
     /// Every step that a cursor took, with the index of the step before. Paths are spelled only for faults.
     steps: RefCell<Vec<(usize, Step)>>,
     findings: RefCell<Findings>,
+    shown_bytes: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -41,6 +42,9 @@ enum Step {
     Index(usize),
 }
 
+/// Faults stop showing values after this many bytes of them: each item of a list may be shown with the whole list.
+const MAX_SHOWN_BYTES: usize = 1 << 20;
+
 const ROOT: usize = usize::MAX;
 
 impl<'a> Validation<'a> {
@@ -53,7 +57,8 @@ impl<'a> Validation<'a> {
         rules: impl FnOnce(Field<'_>),
     ) -> Findings {
         let steps = RefCell::new(Vec::with_capacity(128));
-        let validation = Validation { call, schema, old, steps, findings: RefCell::default() };
+        let validation =
+            Validation { call, schema, old, steps, findings: RefCell::default(), shown_bytes: Cell::new(0) };
         rules(Field { value: object, step: ROOT, validation: &validation });
         validation.findings.into_inner()
     }
@@ -240,14 +245,20 @@ impl Field<'_> {
 
     /// The value as messages show it. An absent field that is no pointer in Go shows as its zero.
     pub fn shown(self) -> String {
+        let shown_bytes = &self.validation.shown_bytes;
+        if shown_bytes.get() > MAX_SHOWN_BYTES {
+            return "...".into();
+        }
         let (schema, property) = self.declaration().unwrap_or((&ANY, None));
-        match self.value {
+        let shown = match self.value {
             Value::String(text) => quote(text),
             Value::Null if property.is_some_and(|property| property.presence == Presence::OmitEmpty) => {
                 schema::zero(schema, self.call().version()).to_string()
             }
             value => internal::marshal(value, schema),
-        }
+        };
+        shown_bytes.set(shown_bytes.get() + shown.len());
+        shown
     }
 
     pub fn missing(self, detail: impl Display) {

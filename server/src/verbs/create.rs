@@ -65,9 +65,13 @@ pub(super) async fn insert(call: &Call<'_>, mut object: Value) -> Result<Option<
     validate(call, &object)?;
     admission::validate(&Attempt::new(call, Operation::Create, &kind.form, &Value::Null), &object).await?;
 
-    let version = object.remove("metadata.resourceVersion");
-    if version.str().parse::<u64>().is_ok_and(|version| version > 0) && !call.options.dry_run {
+    if object.at("metadata.resourceVersion").str().parse::<u64>().is_ok_and(|version| version > 0)
+        && !call.options.dry_run
+    {
         return Err(ApiError::plain("resourceVersion should not be set on objects to be created"));
+    }
+    if !call.options.dry_run {
+        object.remove("metadata.resourceVersion");
     }
     match existing {
         None => commit::save(call, None, object).await,

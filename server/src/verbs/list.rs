@@ -193,10 +193,10 @@ pub(super) async fn page(call: &Call<'_>) -> Result<Page> {
     call.cluster.objects_for(&kind.collection, &selection.labels);
     let (objects, revision) = call.cluster.store().objects_at(&kind.collection, revision).map_err(|why| match why {
         Unavailable::Future { current } => too_large(revision.unwrap_or_default(), current),
-        Unavailable::Expired { .. } if after.is_empty() => {
+        Unavailable::Expired if after.is_empty() => {
             ApiError::expired("The resourceVersion for the provided list is too old.")
         }
-        Unavailable::Expired { .. } => ApiError::expired(CONTINUE_EXPIRED),
+        Unavailable::Expired => ApiError::expired(CONTINUE_EXPIRED),
     })?;
     let items = selection.pick(call, &objects, &after, limit).await?;
 

@@ -34,7 +34,7 @@ pub(super) const V1: Rules = Rules {
     prepare: |_, _, _| Ok(()),
     validate: |scaler| validate(scaler.holding(&as_v2(&scaler))),
     columns: &columns(|scaler, _| metrics::targets(&as_v2(scaler)).into()),
-    stored_as: Some(&StoredAs { group: "autoscaling", version: "v2", to_storage, from_storage: v1::from_v2 }),
+    stored_as: Some(&StoredAs { group: "autoscaling", to_storage, from_storage: v1::from_v2 }),
     ..V2
 };
 
