@@ -56,6 +56,8 @@ enum Part {
     Listers,
     /// Changing and reading the fake directly, and forking it
     Tracker,
+    /// Bringing many simulated Pods to Ready
+    Workloads,
 }
 
 impl Arguments {
@@ -96,6 +98,7 @@ async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
         Part::Forks => network::on_each_server(arguments, network::forks).await,
         Part::Clients => in_process::clients(arguments).await,
         Part::Listers => in_process::listers(arguments).await,
+        Part::Workloads => in_process::workloads(arguments),
         Part::Tracker => in_process::tracker(arguments).await,
     }
 }

@@ -3,6 +3,7 @@
 mod floor;
 mod peers;
 mod work;
+mod workloads;
 
 use std::hint::black_box;
 
@@ -12,6 +13,7 @@ use kube::{ResourceExt, api::ObjectMeta, core::Selector};
 use kubefake::{Fake, informer::Informers};
 pub use work::SHARD_SIZE;
 use work::{Sizes, Times, numbered_pods};
+pub use workloads::workloads;
 
 use crate::{
     Arguments,

@@ -1,4 +1,5 @@
 //! Simulated nodes, and the rules that containers follow.
+#![cfg_attr(doctest, doc = include_str!("../../../docs/workloads.md"))]
 
 use super::{Builder, Fake};
 use crate::{Controllers, PodRule};

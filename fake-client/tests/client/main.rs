@@ -14,3 +14,4 @@ mod snapshots;
 mod tracker;
 mod waits;
 mod watches;
+mod workloads;

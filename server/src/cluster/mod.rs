@@ -25,7 +25,10 @@ use crate::{
     access::Tokens,
     clock::{self, Clock},
     control::{self, Control},
-    controllers::{self, Agenda, Timers, workloads::Ledger},
+    controllers::{
+        self, Agenda, Journal, Timers,
+        workloads::{Evicting, Ledger},
+    },
     ids::Ids,
     kinds::Registry,
     store::{Revision, Store, Watcher},
@@ -70,6 +73,8 @@ pub(crate) struct Surroundings {
     pub registry: Registry,
     pub timers: Timers,
     pub ledger: Ledger,
+    pub journal: Journal,
+    pub evicting: imbl::HashMap<Str, Evicting>,
     pub pod_rules: Arc<[Arc<PodRule>]>,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub root_certificate: Str,

@@ -39,6 +39,8 @@ impl Snapshot {
                 registry,
                 timers: Default::default(),
                 ledger: Default::default(),
+                journal: Default::default(),
+                evicting: Default::default(),
                 pod_rules: Arc::default(),
                 root_certificate: options.root_certificate.clone(),
                 born,

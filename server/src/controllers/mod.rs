@@ -14,6 +14,7 @@ pub(crate) mod workloads;
 
 pub(crate) use agenda::{Agenda, FollowUp};
 pub(crate) use api::Api;
+pub(crate) use events::Journal;
 use futures::future::BoxFuture;
 pub(crate) use timers::Timers;
 

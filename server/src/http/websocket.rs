@@ -17,7 +17,7 @@ use tokio_tungstenite::{
 /// What a client may send in one message, which is as much as a request's body.
 const MAX_MESSAGE_BYTES: usize = super::MAX_BODY_BYTES;
 /// How long a client has to answer a goodbye.
-const FAREWELL: std::time::Duration = std::time::Duration::from_secs(10);
+pub(super) const FAREWELL: std::time::Duration = std::time::Duration::from_secs(10);
 
 pub(crate) type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
@@ -39,13 +39,9 @@ impl Upgrade {
         self,
         converse: impl FnOnce(Socket) -> F + Send + 'static,
     ) -> Response {
-        let mut response = Response::new(Body::empty());
-        *response.status_mut() = StatusCode::SWITCHING_PROTOCOLS;
-        let headers = response.headers_mut();
-        headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
-        headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+        let mut response = switch_to("websocket");
         let proof = HeaderValue::try_from(derive_accept_key(self.key.as_bytes()));
-        headers.extend(proof.map(|proof| (header::SEC_WEBSOCKET_ACCEPT, proof)));
+        response.headers_mut().extend(proof.map(|proof| (header::SEC_WEBSOCKET_ACCEPT, proof)));
         tokio::spawn(async move {
             if let Ok(connection) = self.connection.await {
                 let limit = Some(MAX_MESSAGE_BYTES);
@@ -55,6 +51,15 @@ impl Upgrade {
         });
         response
     }
+}
+
+/// The response that agrees to an upgrade.
+pub(super) fn switch_to(protocol: &'static str) -> Response {
+    let mut response = Response::new(Body::empty());
+    *response.status_mut() = StatusCode::SWITCHING_PROTOCOLS;
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+    response.headers_mut().insert(header::UPGRADE, HeaderValue::from_static(protocol));
+    response
 }
 
 /// Sends `messages` until they end or the client leaves. Reading meanwhile answers its pings.

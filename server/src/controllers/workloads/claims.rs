@@ -51,7 +51,7 @@ async fn bind(api: Api, place: Place) -> Result<()> {
     else {
         return Ok(());
     };
-    let reference = value!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid()});
+    let reference = value!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid(), "resourceVersion": claim.at("metadata.resourceVersion")});
     let volumes = api.objects(VOLUMES);
     let free = volumes.within("").filter(|volume| !volume.is_terminating && facts::of(volume).phase != "Bound");
     let suitable = free.map(|volume| volume.to_value()).filter(|volume| suits(volume, &claim));
@@ -59,6 +59,9 @@ async fn bind(api: Api, place: Place) -> Result<()> {
         .min_by_key(|volume| (volume.at("spec.claimRef").is_null(), Quantity::of(volume.at("spec.capacity.storage"))));
     let volume = match (best, provisioned(&api, &claim)) {
         (Some(mut volume), _) => {
+            if volume.at("spec.claimRef").is_null() {
+                family::annotate(&mut volume, "pv.kubernetes.io/bound-by-controller", "yes");
+            }
             volume.set("spec.claimRef", reference);
             api.update(&Place::new(VOLUMES, "", volume.name()), "", volume).await?.to_value()
         }
@@ -66,7 +69,13 @@ async fn bind(api: Api, place: Place) -> Result<()> {
             volume.set("spec.claimRef", reference);
             api.create(VOLUMES, volume).await?
         }
-        (None, None) => return Ok(()),
+        (None, None) => {
+            if claim.at("spec.storageClassName").is_empty() && claim.at("spec.volumeName").is_empty() {
+                let message = "no persistent volumes available for this claim and no storage class is set";
+                api.record("persistentvolume-controller", &claim, "FailedBinding", message.into()).await;
+            }
+            return Ok(());
+        }
     };
     for annotation in ["pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller"] {
         family::annotate(&mut claim, annotation, "yes");

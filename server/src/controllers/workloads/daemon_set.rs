@@ -41,58 +41,105 @@ fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
     }
 }
 
+type Pod<'a> = &'a Arc<Stored>;
+
+/// A node that should have a daemon.
+struct Post<'a> {
+    node: Str,
+    /// Its active Pods of an earlier template, and of the present one.
+    old: Option<Pod<'a>>,
+    new: Option<Pod<'a>>,
+    is_empty: bool,
+}
+
+#[derive(Default)]
+struct Plan<'a> {
+    posts: Vec<Post<'a>>,
+    misplaced: usize,
+    unwanted: Vec<Pod<'a>>,
+    /// The nodes that get a new Pod.
+    vacancies: Vec<Str>,
+}
+
 async fn reconcile(api: Api, place: Place) -> Result<()> {
     let Some(set) = api.read(&place).filter(|set| !set.is_terminating()) else { return Ok(()) };
     let history = History::update(&api, &set, POD_LABEL).await?;
-    let hash = history.latest().at("metadata.labels").get(POD_LABEL);
-    let template = pod_for(&set, hash);
+    let template = pod_for(&set, history.latest().at("metadata.labels").get(POD_LABEL));
     let pods = family::children(&api, &set, PODS).await?;
-    let mut by_node: BTreeMap<Str, Vec<&Arc<Stored>>> = BTreeMap::new();
-    pods.iter().for_each(|pod| by_node.entry(node_of(pod)).or_default().push(pod));
-
-    let (mut empty, mut unwanted, mut daemons, mut misplaced) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for node in api.objects(NODES).within("").map(|node| facts::of(node).whole_node.clone()) {
-        let here = by_node.remove(node.name()).unwrap_or_default();
-        let is_selected = placement::is_selected(template.get("spec"), &node);
-        let bears =
-            |effects: &[&str]| is_selected && placement::untolerated(template.get("spec"), &node, effects).is_none();
-        let (should_run, may_stay) = (bears(&["NoSchedule", "NoExecute"]), bears(&["NoExecute"]));
-        let kept = here.iter().copied().find(|pod| may_stay && facts::of(pod).is_active());
-        unwanted.extend(
-            here.iter().copied().filter(|pod| !pod.is_terminating && kept.is_none_or(|kept| kept.key != pod.key)),
-        );
-        match should_run {
-            true => daemons.push(kept),
-            false => misplaced += usize::from(kept.is_some()),
-        }
-        empty.extend((should_run && here.is_empty()).then(|| node.at("metadata.name").clone()));
-    }
-    unwanted.extend(by_node.into_values().flatten().filter(|pod| !pod.is_terminating));
-
-    let is_updated = |pod: &&&Arc<Stored>| pod.labels.get(POD_LABEL) == Some(hash);
-    let (available, unavailable): (Vec<_>, Vec<_>) =
-        daemons.iter().flatten().partition(|pod| family::is_available(&api, &set, pod));
+    let is_available = |pod: &Pod<'_>| family::is_available(&api, &set, pod);
+    let mut plan = Plan::survey(&api, &template, &pods);
     if set.at("spec.updateStrategy.type") != "OnDelete" {
-        let allowed =
-            family::portion(set.at("spec.updateStrategy.rollingUpdate.maxUnavailable"), daemons.len() as i64, true)
-                .max(1);
-        let spare = (allowed as usize).saturating_sub(daemons.len() - available.len());
-        let outdated = |pod: &&&Arc<Stored>| !is_updated(pod);
-        unwanted.extend(unavailable.iter().filter(outdated).chain(available.iter().filter(outdated).take(spare)));
+        plan.roll(set.at("spec.updateStrategy.rollingUpdate"), &is_available);
     }
+    let daemons = || plan.posts.iter().filter_map(|post| post.old.or(post.new));
+    let available = daemons().filter(is_available).count();
     let status = value!({
-        "desiredNumberScheduled": daemons.len(),
-        "currentNumberScheduled": daemons.iter().flatten().count(),
-        "updatedNumberScheduled": daemons.iter().flatten().filter(is_updated).count(),
-        "numberReady": daemons.iter().flatten().filter(|pod| facts::of(pod).is_ready()).count(),
-        "numberAvailable": available.len(),
-        "numberUnavailable": daemons.len() - available.len(),
-        "numberMisscheduled": misplaced,
+        "desiredNumberScheduled": plan.posts.len(),
+        "currentNumberScheduled": daemons().count(),
+        "updatedNumberScheduled": plan.posts.iter().filter(|post| post.old.is_none() && post.new.is_some()).count(),
+        "numberReady": daemons().filter(|pod| facts::of(pod).is_ready()).count(),
+        "numberAvailable": available,
+        "numberUnavailable": plan.posts.len() - available,
+        "numberMisscheduled": plan.misplaced,
     });
     family::report(&api, &place, set.clone(), status).await?;
-    family::delete_pods(&api, COMPONENT, &set, &unwanted).await?;
-    family::create_pods(&api, COMPONENT, &set, empty.into_iter().map(|node| pinned(&template, node))).await?;
+    family::delete_pods(&api, COMPONENT, &set, &plan.unwanted).await?;
+    family::create_pods(&api, COMPONENT, &set, plan.vacancies.into_iter().map(|node| pinned(&template, node))).await?;
     history.trim(&api, &set, &pods).await
+}
+
+impl<'a> Plan<'a> {
+    /// Fills the empty nodes, and removes the Pods that have ended, are one too many, or may not be where they are.
+    fn survey(api: &Api, template: &Value, pods: &'a [Arc<Stored>]) -> Plan<'a> {
+        let (spec, hash) = (template.get("spec"), template.at("metadata.labels").get(POD_LABEL));
+        let mut by_node: BTreeMap<Str, Vec<Pod<'a>>> = BTreeMap::new();
+        pods.iter().for_each(|pod| by_node.entry(node_of(pod)).or_default().push(pod));
+        let mut plan = Plan::default();
+        for stored in api.objects(NODES).within("") {
+            let (node, here) = (&facts::of(stored).whole_node, by_node.remove(&stored.key).unwrap_or_default());
+            let bears = |effect| placement::untolerated(spec, node, &[effect]).is_none();
+            let may_stay = placement::is_selected(spec, node) && bears("NoExecute");
+            let [old, new] = [false, true].map(|is_new| {
+                let is_meant =
+                    |pod: &Pod<'_>| facts::of(pod).is_active() && (pod.labels.get(POD_LABEL) == Some(hash)) == is_new;
+                here.iter().copied().find(is_meant).filter(|_| may_stay)
+            });
+            let is_kept = |pod: &Pod<'_>| old.iter().chain(&new).any(|kept| kept.key == pod.key);
+            plan.unwanted.extend(here.iter().copied().filter(|pod| !is_kept(pod)));
+            if may_stay && bears("NoSchedule") {
+                plan.posts.push(Post { node: stored.key.clone(), old, new, is_empty: here.is_empty() });
+            } else {
+                plan.misplaced += usize::from(old.or(new).is_some());
+            }
+        }
+        plan.unwanted.extend(by_node.into_values().flatten());
+        plan.unwanted.retain(|pod| !pod.is_terminating);
+        plan.vacancies = plan.posts.iter().filter(|post| post.is_empty).map(|post| post.node.clone()).collect();
+        plan
+    }
+
+    /// Replaces outdated Pods: those that are unavailable at once, and the others as far as the limit allows.
+    fn roll(&mut self, limits: &Value, is_available: &dyn Fn(&Pod<'_>) -> bool) {
+        let limit = |name| family::portion(limits.get(name), self.posts.len() as i64, true) as usize;
+        let surge = limit("maxSurge");
+        let is_busy = |post: &&Post<'_>| match surge {
+            0 => !post.old.or(post.new).as_ref().is_some_and(is_available),
+            _ => post.old.is_some() && post.new.is_some(),
+        };
+        let allowed = if surge > 0 { surge } else { limit("maxUnavailable").max(1) };
+        let mut spare = 0..allowed.saturating_sub(self.posts.iter().filter(is_busy).count());
+        for post in &self.posts {
+            let Some(old) = post.old else { continue };
+            match post.new {
+                Some(new) if surge == 0 || is_available(&new) || !is_available(&old) => self.unwanted.push(old),
+                None if !is_available(&old) => self.unwanted.push(old),
+                None if spare.next().is_none() => {}
+                None if surge > 0 => self.vacancies.push(post.node.clone()),
+                None => self.unwanted.push(old),
+                Some(_) => {}
+            }
+        }
+    }
 }
 
 fn pod_for(set: &Value, hash: &Value) -> Value {
@@ -112,7 +159,7 @@ fn pod_for(set: &Value, hash: &Value) -> Value {
 }
 
 /// The scheduler places it, but has only this node to choose from.
-fn pinned(template: &Value, node: Value) -> Value {
+fn pinned(template: &Value, node: Str) -> Value {
     let mut pod = template.clone();
     pod.set(TERMS, value!([{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]));
     pod

@@ -33,6 +33,9 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     let Some(mut budget) = api.read(&place) else { return Ok(()) };
     let pods =
         facts::selector(&budget).map_or_else(Vec::new, |selector| api.select(PODS, budget.namespace(), &selector));
+    if pods.is_empty() {
+        api.record("controllermanager", &budget, "NoPods", "No matching pods found".into()).await;
+    }
     let (least, most) = (budget.at("spec.minAvailable"), budget.at("spec.maxUnavailable"));
     let expected = if least.as_int().is_some() { pods.len() as i64 } else { scale_of(&api, &pods) };
     let desired = match most {

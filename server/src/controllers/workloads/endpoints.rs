@@ -14,6 +14,8 @@ use crate::{
 const SERVICES: &str = "services";
 const ENDPOINTS: &str = "endpoints";
 const SLICES: &str = "endpointslices.discovery.k8s.io";
+const SERVICE_NAME: &str = "kubernetes.io/service-name";
+const SLICE_MANAGER: &str = "endpointslice.kubernetes.io/managed-by";
 const SLICE_SIZE: usize = 100;
 const MAX_ADDRESSES: usize = 1000;
 /// Load balancers get their addresses from 198.18.0.0/15, which is set aside for tests.
@@ -30,6 +32,16 @@ fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
     match change.place.collection.as_str() {
         SERVICES if change.new.is_some() || facts::of(change.latest()).selector.is_some() => {
             due.push(change.place.clone())
+        }
+        // What is ours matters only once it is gone, and what a user writes is mirrored.
+        ENDPOINTS | SLICES
+            if change.new.is_none() || !change.latest().labels.keys().any(|key| key.ends_with("/managed-by")) =>
+        {
+            let object = change.latest();
+            let name = object.labels.get(SERVICE_NAME).map_or(object.name(), Value::str);
+            due.extend(
+                cluster.get(SERVICES, object.namespace(), name).map(|service| family::place_of(SERVICES, &service)),
+            );
         }
         PODS => {
             let started = change.old.iter().chain(&change.new).filter(|pod| !facts::of(pod).node.is_empty());
@@ -65,7 +77,10 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
         }
         let groups: Vec<_> = groups.into_values().collect();
         store(&api, ENDPOINTS, api.read(&endpoints), endpoints_of(&service, &groups)).await?;
-        store_slices(&api, &service, &groups).await?;
+        store_slices(&api, &service, slices_of(&service, &groups)).await?;
+    }
+    if let Some(endpoints) = api.read(&endpoints) {
+        store_slices(&api, &endpoints, mirrors_of(&service, &endpoints)).await?;
     }
     let is_ours = service.at("spec.type") == "LoadBalancer" && service.at("spec.loadBalancerClass").is_null();
     if is_ours && service.at("status.loadBalancer.ingress").is_empty() {
@@ -128,11 +143,40 @@ fn endpoints_of(service: &Value, groups: &[Group]) -> Value {
     endpoints
 }
 
-async fn store_slices(api: &Api, service: &Value, groups: &[Group]) -> Result<()> {
-    let mut empty = labelled(service, "endpointslice.kubernetes.io/managed-by", "endpointslice-controller.k8s.io");
-    family::label(&mut empty, "kubernetes.io/service-name", service.name());
-    empty.set("metadata.generateName", format!("{}-", service.name())).set("addressType", "IPv4");
-    empty.push("metadata.ownerReferences", family::controller_reference(service));
+fn empty_slice(owner: &Value, manager: &str) -> Value {
+    let mut slice = labelled(owner, SLICE_MANAGER, manager);
+    family::label(&mut slice, SERVICE_NAME, owner.name());
+    slice.set("metadata.generateName", format!("{}-", owner.name())).set("addressType", "IPv4");
+    slice.push("metadata.ownerReferences", family::controller_reference(owner));
+    slice
+}
+
+/// The slices for the Endpoints that a user keeps for a Service without a selector.
+fn mirrors_of(service: &Value, endpoints: &Value) -> Vec<Value> {
+    let is_skipped = endpoints.at("metadata.labels").get("endpointslice.kubernetes.io/skip-mirror") == "true";
+    let mut slices = Vec::new();
+    for subset in
+        endpoints.get("subsets").items().iter().filter(|_| !is_skipped && service.at("spec.selector").is_null())
+    {
+        let mut by_family: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+        for (list, is_ready) in [("addresses", true), ("notReadyAddresses", false)] {
+            for mut endpoint in subset.get(list).items().iter().take(MAX_ADDRESSES / 2).cloned() {
+                let ip = endpoint.remove("ip");
+                endpoint.set("addresses", vec![&ip]).set("conditions.ready", is_ready);
+                by_family.entry(if ip.str().contains(':') { "IPv6" } else { "IPv4" }).or_default().push(endpoint);
+            }
+        }
+        for (family, members) in by_family {
+            let mut slice = empty_slice(endpoints, "endpointslicemirroring-controller.k8s.io");
+            slice.set("addressType", family).set("endpoints", members).copy_from(subset, "ports");
+            slices.push(slice);
+        }
+    }
+    slices
+}
+
+fn slices_of(service: &Value, groups: &[Group]) -> Vec<Value> {
+    let empty = empty_slice(service, "endpointslice-controller.k8s.io");
     let endpoint = |pod: &Value| {
         let conditions = value!({"ready": is_ready(service, pod), "serving": pod::is_ready(pod), "terminating": pod.is_terminating()});
         target(service, pod).set("addresses", value!([pod.at("status.podIP")])).set("conditions", conditions).clone()
@@ -146,12 +190,20 @@ async fn store_slices(api: &Api, service: &Value, groups: &[Group]) -> Result<()
     if slices.is_empty() {
         slices.push(empty);
     }
-    let mut existing = family::controlled(api, service, SLICES).into_iter();
+    slices
+}
+
+/// Makes these the slices of a Service or of an Endpoints. Those of another manager are left alone.
+async fn store_slices(api: &Api, owner: &Value, slices: Vec<Value>) -> Result<()> {
+    let mut existing: Vec<Value> =
+        family::controlled(api, owner, SLICES).iter().rev().map(|slice| slice.to_value()).collect();
+    existing.retain(|slice| slice.at("metadata.labels").get(SLICE_MANAGER).str().ends_with("-controller.k8s.io"));
     for slice in slices {
-        store(api, SLICES, existing.next().map(|found| found.to_value()), slice).await?;
+        let alike = existing.iter().rposition(|known| known.get("addressType") == slice.get("addressType"));
+        store(api, SLICES, alike.map(|index| existing.remove(index)), slice).await?;
     }
     for surplus in existing {
-        api.delete(&family::place_of(SLICES, &surplus), &surplus.uid, "Background").await?;
+        api.delete(&Place::new(SLICES, surplus.namespace(), surplus.name()), surplus.uid(), "Background").await?;
     }
     Ok(())
 }

@@ -6,6 +6,9 @@ use jiff::Timestamp;
 
 use crate::{LabelSelector, Str, Value, clock, kinds::pod, quantity::Quantity, store::Stored};
 
+/// Among a Pod's requests, the name of a host port begins with this.
+pub(super) const HOST_PORT: &str = ":";
+
 pub(super) struct Facts {
     /// The owner reference that says `controller`, or null.
     pub controller: Value,
@@ -23,6 +26,8 @@ pub(super) struct Facts {
     pub finished: Option<Timestamp>,
     pub restarts: i64,
     pub has_readiness_gates: bool,
+    pub has_anti_affinity: bool,
+    /// All that it takes of a node: resources, one of its `pods`, and host ports.
     pub requests: BTreeMap<Str, Quantity>,
     is_terminating: bool,
 }
@@ -50,10 +55,26 @@ pub(super) fn of(object: &Stored) -> Arc<Facts> {
             finished: statuses().filter_map(|status| clock::of(status.at("state.terminated.finishedAt"))).max(),
             restarts: statuses().map(|status| status.get("restartCount").int()).sum(),
             has_readiness_gates: spec.get("readinessGates").is_set(),
-            requests: pod::total(spec, "requests"),
+            has_anti_affinity: spec.at("affinity.podAntiAffinity").is_set(),
+            requests: if object.get("kind") == "Pod" { requests(object) } else { BTreeMap::new() },
             is_terminating: object.is_terminating(),
         }
     })
+}
+
+fn requests(pod: &Value) -> BTreeMap<Str, Quantity> {
+    let spec = pod.get("spec");
+    let amounts = |path: &str| spec.at(path).map().iter().map(|(name, amount)| (name.clone(), Quantity::of(amount)));
+    let mut requests = pod::total(spec, "requests");
+    requests.extend(amounts("resources.requests").chain([(super::PODS.into(), 1.into())]));
+    for (name, overhead) in amounts("overhead") {
+        requests.entry(name).and_modify(|amount| *amount = *amount + overhead).or_insert(overhead);
+    }
+    let ports = pod::containers(pod).flat_map(|container| container.get("ports").items());
+    for port in ports.filter(|port| !port.get("hostPort").is_empty()) {
+        requests.insert(format!("{HOST_PORT}{}/{}", port.get("hostPort"), port.get("protocol").str()).into(), 1.into());
+    }
+    requests
 }
 
 pub(super) fn selector(object: &Value) -> Option<LabelSelector> {
@@ -72,6 +93,11 @@ impl Facts {
     /// Neither finished nor being deleted.
     pub fn is_active(&self) -> bool {
         !self.is_finished() && !self.is_terminating
+    }
+
+    /// Whether it takes up room on a node.
+    pub fn is_placed(&self) -> bool {
+        !self.node.is_empty() && !self.is_finished()
     }
 
     pub fn is_ready(&self) -> bool {

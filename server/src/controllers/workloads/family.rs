@@ -15,8 +15,8 @@ use crate::{
 
 /// One workload may ask for this many Pods. They are all made before its write returns.
 const MAX_PODS: i64 = 100_000;
-/// The real event recorder folds an object's like events into one after this many.
-pub(super) const EVENTS_AT_ONCE: usize = 10;
+/// The real event recorder drops an object's events after a burst of this many.
+const EVENTS_AT_ONCE: usize = 25;
 
 /// A kind that owns others.
 pub(super) struct Family {

@@ -19,9 +19,11 @@ mod replica_set;
 mod revisions;
 mod scheduler;
 mod stateful_set;
+mod taints;
 
 pub(crate) use kubelet::revisit_containers;
 pub(crate) use scheduler::Ledger;
+pub(crate) use taints::Evicting;
 
 use super::Controller;
 use crate::{Cluster, Controllers, Value};
@@ -42,6 +44,7 @@ pub(super) static CONTROLLERS: &[&Controller] = &[
     &cron_job::CONTROLLER,
     &scheduler::CONTROLLER,
     &kubelet::CONTROLLER,
+    &taints::CONTROLLER,
 ];
 
 pub(super) static SUMMARIES: &[&Controller] = &[&endpoints::CONTROLLER, &disruption::CONTROLLER];

@@ -67,12 +67,14 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
         register(&api, &mut node, api.options().nodes.wrapping_add(api.revision() as u32), &clock::format(api.now()));
         return api.update(&place, "status", node).await.map(drop);
     }
-    // These two taints follow the Node's state.
-    let not_ready = value!({"effect": "NoSchedule", "key": "node.kubernetes.io/not-ready"});
+    // These taints follow the Node's state.
+    let states = [("not-ready", readiness.str() == "False"), ("unreachable", readiness.str() == "Unknown")];
+    let of_health = states.into_iter().flat_map(|(key, applies)| {
+        ["NoSchedule", "NoExecute"]
+            .map(|effect| (value!({"effect": effect, "key": format!("node.kubernetes.io/{key}")}), applies))
+    });
     let before = node.clone();
-    for (taint, applies) in
-        [(not_ready, readiness.str() != "True"), (cordon(), before.at("spec.unschedulable").is_true())]
-    {
+    for (taint, applies) in of_health.chain([(cordon(), before.at("spec.unschedulable").is_true())]) {
         let is_it = |known: &Value| known.get("key") == taint.get("key") && known.get("effect") == taint.get("effect");
         match (node.at("spec.taints").items().iter().any(is_it), applies) {
             (false, true) => _ = node.push("spec.taints", taint),

@@ -35,7 +35,11 @@ pub(super) fn untolerated<'a>(spec: &Value, node: &'a Value, effects: &[&str]) -
 }
 
 pub(super) fn tolerates(spec: &Value, taint: &Value) -> bool {
-    spec.get("tolerations").items().iter().any(|toleration| {
+    toleration(spec, taint).is_some()
+}
+
+pub(super) fn toleration<'a>(spec: &'a Value, taint: &Value) -> Option<&'a Value> {
+    spec.get("tolerations").items().iter().find(|toleration| {
         let agrees = |field: &str| toleration.get(field).is_empty() || toleration.get(field) == taint.get(field);
         agrees("key")
             && agrees("effect")

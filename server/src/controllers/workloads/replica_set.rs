@@ -54,6 +54,8 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
         // The Pods that came or went bring this set here again, to be counted as they then are.
         Ok(()) if missing != 0 => return Ok(()),
         Ok(()) => set.retain_items("status.conditions", |condition| condition.get("type") != "ReplicaFailure"),
+        // The message stays, since it may name a generated Pod, and each change would bring on another try.
+        Err(_) if set.at("status.conditions").find("type", "ReplicaFailure").get("reason") == reason => &mut set,
         Err(error) => {
             let failure =
                 value!({"type": "ReplicaFailure", "status": "True", "reason": reason, "message": &error.message});

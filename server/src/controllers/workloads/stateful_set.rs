@@ -50,6 +50,9 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
         updated: history.latest(),
     };
     family::check_size(wanted)?;
+    if object.at("status.observedGeneration") != object.at("metadata.generation") {
+        set.align_claims().await?;
+    }
     let outcome = set.step().await;
 
     let ready = set.pods.values().filter(|pod| facts::of(pod).is_ready()).count();
@@ -99,10 +102,10 @@ impl Set<'_> {
                 return Ok(());
             }
         }
-        for (_, pod) in self.pods.iter().rev().filter(|(ordinal, _)| !self.ordinals.contains(ordinal)) {
+        for (ordinal, pod) in self.pods.iter().rev().filter(|(ordinal, _)| !self.ordinals.contains(ordinal)) {
             if !pod.is_terminating {
                 self.delete(pod).await?;
-                self.drop_claims(pod).await?;
+                self.drop_claims(*ordinal).await?;
             }
             if is_ordered {
                 return Ok(());
@@ -157,9 +160,7 @@ impl Set<'_> {
         for (key, value) in self.object.at("spec.selector.matchLabels").map() {
             family::label(&mut claim, key, value);
         }
-        if self.object.at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == "Delete" {
-            claim.push("metadata.ownerReferences", family::controller_reference(self.object));
-        }
+        claim.set("metadata.ownerReferences", self.claim_owner().map(|owner| vec![owner]));
         self.announce(
             "Create",
             &format!("Claim {name} Pod {pod}"),
@@ -170,14 +171,39 @@ impl Set<'_> {
         Ok(name)
     }
 
-    async fn drop_claims(&self, pod: &Stored) -> Result<()> {
+    /// The owner that its claims have, if they are to go when it does.
+    fn claim_owner(&self) -> Option<Value> {
+        let policy = self.object.at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted");
+        (policy == "Delete").then(|| family::controller_reference(self.object))
+    }
+
+    fn claims_of(&self, ordinal: i64) -> Vec<Arc<Stored>> {
+        let name = |template: &Value| format!("{}-{}-{ordinal}", template.name(), self.object.name());
+        let templates = self.object.at("spec.volumeClaimTemplates").items().iter();
+        templates.filter_map(|template| self.api.get(CLAIMS, self.object.namespace(), &name(template))).collect()
+    }
+
+    /// Follows a change of the retention policy. A claim that has another controller is left alone.
+    async fn align_claims(&self) -> Result<()> {
+        for stored in self.ordinals.clone().flat_map(|ordinal| self.claims_of(ordinal)) {
+            let (claim, controller) = (stored.to_value(), &facts::of(&stored).controller);
+            let is_ours = |owner: &Value| owner.get("uid") == self.object.uid();
+            let is_amiss = if self.claim_owner().is_some() { controller.is_null() } else { is_ours(controller) };
+            if is_amiss {
+                let others = claim.at("metadata.ownerReferences").items().iter().filter(|owner| !is_ours(owner));
+                let owners = others.cloned().chain(self.claim_owner()).collect();
+                self.api.set_metadata(&family::place_of(CLAIMS, &stored), &claim, "ownerReferences", owners).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn drop_claims(&self, ordinal: i64) -> Result<()> {
         if self.object.at("spec.persistentVolumeClaimRetentionPolicy.whenScaled") != "Delete" {
             return Ok(());
         }
-        for template in self.object.at("spec.volumeClaimTemplates").items() {
-            if let Some(claim) = self.api.get(CLAIMS, pod.namespace(), &format!("{}-{}", template.name(), pod.name())) {
-                self.api.delete(&family::place_of(CLAIMS, &claim), &claim.uid, "Background").await?;
-            }
+        for claim in self.claims_of(ordinal) {
+            self.api.delete(&family::place_of(CLAIMS, &claim), &claim.uid, "Background").await?;
         }
         Ok(())
     }

@@ -6,11 +6,9 @@ use futures::SinkExt;
 use tokio_tungstenite::tungstenite::{Message, Result};
 
 use crate::{
-    Output, Value,
+    Output,
     http::websocket::{Socket, receive},
     pod_rules::Port,
-    value,
-    value::json,
     verbs::Streams,
 };
 
@@ -50,20 +48,7 @@ pub(super) async fn process(socket: &mut Socket, output: Output, streams: Stream
             _ => {}
         }
     }
-    send(socket, STATUS, &json::to_vec(&status(output.exit_code))).await
-}
-
-fn status(exit_code: u8) -> Value {
-    if exit_code == 0 {
-        return value!({"metadata": {}, "status": "Success"});
-    }
-    value!({
-        "metadata": {},
-        "status": "Failure",
-        "reason": "NonZeroExitCode",
-        "message": format!("command terminated with non-zero exit code: {exit_code}"),
-        "details": {"causes": [{"reason": "ExitCode", "message": exit_code.to_string()}]},
-    })
+    send(socket, STATUS, &super::status(output.exit_code)).await
 }
 
 /// Each port is one connection, with an even channel for its data and the next for its error. Both start with the port.

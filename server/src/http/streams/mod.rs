@@ -1,47 +1,86 @@
-//! The protocols of exec, attach and port-forward. All run over a WebSocket, and none reaches anything but a script.
+//! The protocols of exec, attach and port-forward. None reaches anything but a script.
 
 mod channels;
 mod spdy;
-mod tunnel;
 
 use axum::response::Response;
-use http::{HeaderValue, header, request::Parts};
+use http::{HeaderName, HeaderValue, header, request::Parts};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use spdy::Carrier;
 
 use super::websocket::{self, Upgrade};
-use crate::{ApiError, Result, verbs::Session};
+use crate::{ApiError, Result, value, value::json, verbs::Session};
 
-const CHANNELS: [&str; 2] = ["v5.channel.k8s.io", "v4.channel.k8s.io"];
+const SPDY: &str = "SPDY/3.1";
+const SPDY_PROTOCOL: HeaderName = HeaderName::from_static("x-stream-protocol-version");
+const V4: &str = "v4.channel.k8s.io";
+const V5: &str = "v5.channel.k8s.io";
 const TUNNEL: &str = "SPDY/3.1+portforward.k8s.io";
 
 /// Upgrades the connection, if the response offers a session and the request asks for an upgrade.
 pub(super) fn upgrade(request: &mut Parts, mut response: Response) -> Result<Response> {
     let Some(session) = response.extensions_mut().remove::<Session>() else { return Ok(response) };
-    let Some(upgrade) = Upgrade::offered(request) else {
-        return match request.headers.contains_key(header::UPGRADE) {
-            true => Err(ApiError::unimplemented("exec, attach or port-forward over anything but a WebSocket")),
-            false => Ok(response),
-        };
-    };
-    let known = CHANNELS.into_iter().chain(matches!(session, Session::Forward { .. }).then_some(TUNNEL));
-    let lists = request.headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|list| list.to_str().ok());
-    let mut offers = lists.flat_map(|list| list.split(','));
-    let protocol = offers.find_map(|offer| known.clone().find(|name| *name == offer.trim())).ok_or_else(|| {
-        ApiError::unimplemented(format_args!("any WebSocket protocol but {}", known.collect::<Vec<_>>().join(", ")))
-    })?;
-    if protocol != TUNNEL && matches!(&session, Session::Forward { asked, .. } if asked.is_empty()) {
+    let is_forward = matches!(session, Session::Forward { .. });
+    let wants_spdy =
+        request.headers.get(header::UPGRADE).is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(SPDY.as_bytes()));
+    let (name, protocol);
+    if let Some(upgrade) = Upgrade::offered(request) {
+        name = header::SEC_WEBSOCKET_PROTOCOL;
+        protocol = agree(request, &name, if is_forward { &[V5, V4, TUNNEL] } else { &[V5, V4] })?;
+        response = over_websocket(upgrade, protocol, session)?;
+    } else if wants_spdy && let Some(connection) = request.extensions.remove::<OnUpgrade>() {
+        name = SPDY_PROTOCOL;
+        protocol = agree(request, &name, if is_forward { &["portforward.k8s.io"] } else { &[V4] })?;
+        tokio::spawn(async move {
+            if let Ok(connection) = connection.await {
+                spdy::serve(Carrier::Plain(TokioIo::new(connection)), session).await;
+            }
+        });
+        response = websocket::switch_to(SPDY);
+    } else {
+        return Ok(response);
+    }
+    response.headers_mut().insert(name, HeaderValue::from_static(protocol));
+    Ok(response)
+}
+
+/// The first of the protocols that a header offers that is known.
+fn agree(request: &Parts, name: &HeaderName, known: &[&'static str]) -> Result<&'static str> {
+    let lists = request.headers.get_all(name).iter().filter_map(|list| list.to_str().ok());
+    let found =
+        lists.flat_map(|list| list.split(',')).find_map(|offer| known.iter().find(|name| **name == offer.trim()));
+    found.copied().ok_or_else(|| ApiError::unimplemented(format_args!("any stream protocol but {}", known.join(", "))))
+}
+
+fn over_websocket(upgrade: Upgrade, protocol: &str, session: Session) -> Result<Response> {
+    if protocol == TUNNEL {
+        return Ok(upgrade.accept(|socket| spdy::serve(Carrier::Tunnel(Box::new(socket)), session)));
+    } else if matches!(&session, Session::Forward { asked, .. } if asked.is_empty()) {
         return Err(ApiError::bad_request("at least 1 port is required"));
     }
-    let mut accepted = upgrade.accept(async move |mut socket| {
+    Ok(upgrade.accept(async move |mut socket| {
         // A failure says no more than that the client has gone.
         _ = match session {
             Session::Process(output, streams) => channels::process(&mut socket, output, streams).await,
-            Session::Forward { listening, .. } if protocol == TUNNEL => tunnel::serve(&mut socket, &listening).await,
             Session::Forward { asked, listening } => channels::forward(&mut socket, &asked, &listening).await,
         };
         websocket::close(socket).await;
-    });
-    accepted.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(protocol));
-    Ok(accepted)
+    }))
+}
+
+/// The last word on a process.
+fn status(exit_code: u8) -> Vec<u8> {
+    json::to_vec(&match exit_code {
+        0 => value!({"metadata": {}, "status": "Success"}),
+        _ => value!({
+            "metadata": {},
+            "status": "Failure",
+            "reason": "NonZeroExitCode",
+            "message": format!("command terminated with non-zero exit code: {exit_code}"),
+            "details": {"causes": [{"reason": "ExitCode", "message": exit_code.to_string()}]},
+        }),
+    })
 }
 
 /// Why a forwarded connection fails.

@@ -7,11 +7,9 @@ use axum::response::IntoResponse;
 use super::container;
 use crate::{
     ApiError, Output, Payload, Query, Reply, Result, Str, Value,
-    admission::{self, Attempt, Operation},
     go::{self, quote},
     kinds::pod,
     pod_rules::Port,
-    value,
     verbs::Call,
 };
 
@@ -39,10 +37,6 @@ pub(super) async fn process(call: &Call<'_>) -> Result<Reply> {
     let [stdin, stdout, stderr, tty] = ["stdin", "stdout", "stderr", "tty"].map(|name| query.flag(name) == Some(true));
     let is_exec = call.request.subresource == "exec";
     let words: Vec<Str> = query.all("command").map(Str::new).collect();
-    let mut options = value!({"stdin": stdin, "stdout": stdout, "stderr": stderr, "tty": tty});
-    options.set("container", query.get("container")).set("command", is_exec.then(|| words.clone()));
-    admit(call, options).await?;
-
     let pod = container::pod(call)?;
     let container = container::named(call, &pod)?;
     let script = call.cluster.script(&pod, slice::from_ref(container));
@@ -64,7 +58,6 @@ pub(super) async fn process(call: &Call<'_>) -> Result<Reply> {
 
 pub(super) async fn forward(call: &Call<'_>) -> Result<Reply> {
     let asked = ports(&call.request.query)?;
-    admit(call, value!({"ports": asked.clone()})).await?;
     let pod = container::pod(call)?;
     let listening: BTreeMap<_, _> =
         call.cluster.script(&pod, &pod::containers(&pod).cloned().collect::<Vec<_>>()).ports().collect();
@@ -82,15 +75,6 @@ fn ports(query: &Query) -> Result<Vec<u16>> {
         ..=MAX_PORTS => Ok(ports),
         _ => Err(ApiError::bad_request(format_args!("at most {MAX_PORTS} ports can be forwarded at once"))),
     }
-}
-
-async fn admit(call: &Call<'_>, mut options: Value) -> Result<()> {
-    let form = call.form();
-    form.stamp(&mut options);
-    form.tidy(&mut options).map_err(ApiError::internal)?;
-    let attempt = Attempt::new(call, Operation::Connect, &form, &Value::Null);
-    admission::mutate(&attempt, &mut options).await?;
-    admission::validate(&attempt, &options).await
 }
 
 fn check_host(call: &Call<'_>, pod: &Value, is_scripted: bool) -> Result<()> {

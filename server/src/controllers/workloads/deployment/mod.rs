@@ -23,6 +23,8 @@ const REVISION: &str = "deployment.kubernetes.io/revision";
 const REVISION_HISTORY: &str = "deployment.kubernetes.io/revision-history";
 const DESIRED: &str = "deployment.kubernetes.io/desired-replicas";
 const MAX: &str = "deployment.kubernetes.io/max-replicas";
+/// A webhook that changes the template of each new set would otherwise make them collide without end.
+const MAX_COLLISIONS: i64 = 20;
 
 pub(super) static CONTROLLER: Controller = Controller {
     manager: MANAGER,
@@ -122,8 +124,8 @@ async fn step(api: &Api, rollout: &mut Rollout) -> Result<()> {
         Some(found) => save(api, rollout, found, promoted(rollout, found), size).await?,
         None => {
             let made = save(api, rollout, &Value::Null, promoted(rollout, &blank_set(&rollout.deployment)), size).await;
-            if made.as_ref().is_err_and(|error| error.reason == "AlreadyExists") {
-                let collisions = rollout.deployment.at("status.collisionCount").int();
+            let collisions = rollout.deployment.at("status.collisionCount").int();
+            if collisions < MAX_COLLISIONS && made.as_ref().is_err_and(|error| error.reason == "AlreadyExists") {
                 rollout.deployment.set("status.collisionCount", collisions + 1);
                 return Ok(());
             }

@@ -22,8 +22,13 @@ pub(super) fn status(api: &Api, rollout: &mut Rollout) -> Value {
         true => ["True", "MinimumReplicasAvailable", "Deployment has minimum availability."],
         false => ["False", "MinimumReplicasUnavailable", "Deployment does not have minimum availability."],
     };
+    if rollout.is_paused() && progressing(&rollout.deployment).get("reason") != TIMED_OUT {
+        set(api, &mut rollout.deployment, PROGRESSING, ["Unknown", PAUSED, "Deployment is paused"]);
+    }
     set(api, &mut rollout.deployment, "Available", availability);
-    judge_progress(api, rollout, &counts);
+    if !rollout.is_paused() {
+        judge_progress(api, rollout, &counts);
+    }
 
     let failures = rollout.sets().map(|set| set.at("status.conditions").find("type", "ReplicaFailure"));
     match failures.filter(|failure| failure.is_set()).last().cloned() {
@@ -63,16 +68,12 @@ fn judge_progress(api: &Api, rollout: &mut Rollout, counts: &Value) {
         Some(new) => format!("ReplicaSet {}", quote(new.name())),
         None => format!("Deployment {}", quote(rollout.deployment.name())),
     };
-    let (is_complete, is_paused) = (is_complete(rollout, counts), rollout.is_paused());
+    let is_complete = is_complete(rollout, counts);
     let deployment = &mut rollout.deployment;
     let reason = progressing(deployment).get("reason").to_str();
     // Scaling a finished Deployment is no rollout, and has no deadline.
     let is_settled = reason == DONE && counts.get("replicas") == counts.get("updatedReplicas");
-    if is_paused {
-        return if reason != TIMED_OUT {
-            set(api, deployment, PROGRESSING, ["Unknown", PAUSED, "Deployment is paused"])
-        };
-    } else if is_complete || is_settled {
+    if is_complete || is_settled {
         return set(api, deployment, PROGRESSING, ["True", DONE, &format!("{subject} has successfully progressed.")]);
     } else if reason == PAUSED {
         set(api, deployment, PROGRESSING, ["Unknown", "DeploymentResumed", "Deployment is resumed"]);

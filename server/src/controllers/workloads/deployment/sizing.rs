@@ -44,14 +44,16 @@ fn rescale(rollout: &Rollout, mut plan: Plan, was_scaled: bool) -> Plan {
     let is_mixed = sizes.iter().filter(|size| ***size > 0).count() > 1;
     let target = rollout.wanted() + if is_mixed && rollout.wanted() > 0 { surge(rollout) } else { 0 };
     if was_scaled || !is_mixed {
-        sizes
-            .iter_mut()
-            .for_each(|size| **size = (i128::from(**size) * i128::from(target) / i128::from(total.max(1))) as i64);
-        let rest = target - sizes.iter().map(|size| **size).sum::<i64>();
-        // Of equals this is the last, so with none in use it is the newest.
-        if let Some(largest) = sizes.iter_mut().max_by_key(|size| ***size) {
-            **largest += rest;
+        // Rounding the running sum, rather than each size, makes the sizes add up.
+        let (mut before, mut after) = (0, 0);
+        for size in &mut sizes {
+            before += i128::from(**size);
+            **size =
+                ((2 * before * i128::from(target) + i128::from(total)) / i128::from(2 * total.max(1))) as i64 - after;
+            after += **size;
         }
+        // With none in use, all goes to the newest.
+        sizes.last_mut().into_iter().for_each(|newest| **newest += target - after);
     }
     plan
 }

@@ -1,14 +1,8 @@
 //! The completion indexes of an Indexed Job.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use crate::{
-    Value,
-    controllers::workloads::{facts, family},
-    kinds::job,
-    store::Stored,
-    value,
-};
+use crate::{Value, controllers::workloads::family, kinds::job, store::Stored, value};
 
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 const FAILURES: &str = "batch.kubernetes.io/job-index-failure-count";
@@ -39,7 +33,7 @@ pub(super) fn format(indexes: &BTreeSet<i64>) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
-pub(super) fn pod_for(job: &Value, template: &Value, index: i64, pods: &[Arc<Stored>]) -> Value {
+pub(super) fn pod_for(job: &Value, template: &Value, index: i64, failures: i64) -> Value {
     let mut pod = template.clone();
     let suffix = format!("-{index}-");
     let stem = &job.name()[..job.name().len().min(58 - suffix.len())];
@@ -47,12 +41,7 @@ pub(super) fn pod_for(job: &Value, template: &Value, index: i64, pods: &[Arc<Sto
     family::label(&mut pod, INDEX, index.to_string());
     family::annotate(&mut pod, INDEX, index.to_string());
     if job.at("spec.backoffLimitPerIndex").is_set() {
-        let failed = pods.iter().filter(|pod| of(pod) == Some(index) && facts::of(pod).phase == "Failed");
-        family::annotate(
-            &mut pod,
-            FAILURES,
-            failed.map(|pod| earlier_failures(pod) + 1).max().unwrap_or(0).to_string(),
-        );
+        family::annotate(&mut pod, FAILURES, failures.to_string());
     }
     let variable = value!({"name": "JOB_COMPLETION_INDEX", "valueFrom": {"fieldRef": {"fieldPath": format!("metadata.labels['{INDEX}']")}}});
     for list in ["spec.initContainers", "spec.containers"] {

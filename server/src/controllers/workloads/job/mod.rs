@@ -4,8 +4,9 @@ mod indexes;
 mod tally;
 mod verdict;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
+use jiff::Timestamp;
 use tally::Tally;
 
 use super::{
@@ -123,35 +124,55 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     }
     let waits_for = if job.at("spec.podReplacementPolicy") == "Failed" { tally.terminating } else { 0 };
     let missing = (wanted as usize).saturating_sub(active.len() + waits_for);
-    if missing == 0 || job.is_terminating() || is_backing_off(&api, &job, &pods) {
+    if missing == 0 || job.is_terminating() {
         return Ok(());
     }
     family::check_size(wanted.max(job.at("spec.completions").int()))?;
     let mut pod = family::child_from(&job, job.at("spec.template"));
     pod.push("metadata.finalizers", TRACKING);
-    match indexes::is_indexed(&job) {
-        true => {
-            let pods: Vec<_> = tally
-                .open_indexes(&job)
-                .take(missing)
-                .map(|index| indexes::pod_for(&job, &pod, index, &pods))
-                .collect();
-            family::create_pods(&api, COMPONENT, &job, pods.into_iter()).await
-        }
-        false => family::create_pods(&api, COMPONENT, &job, std::iter::repeat_n(pod, missing)).await,
-    }
+    let has_own_limits = job.at("spec.backoffLimitPerIndex").is_set();
+    let new: Vec<_> = if !has_own_limits && is_backing_off(&api, &pods) {
+        Vec::new()
+    } else if indexes::is_indexed(&job) {
+        let setbacks = if has_own_limits { setbacks(&job, &pods) } else { HashMap::new() };
+        let due = tally.open_indexes(&job).filter_map(|index| {
+            let (failures, last) = setbacks.get(&index).copied().unwrap_or_default();
+            last.is_none_or(|last| has_rested(&api, last, failures))
+                .then(|| indexes::pod_for(&job, &pod, index, failures))
+        });
+        due.take(missing).collect()
+    } else {
+        vec![pod; missing]
+    };
+    family::create_pods(&api, COMPONENT, &job, new.into_iter()).await
 }
 
-/// After a failure the next Pod waits, twice as long for each failure since the last success.
-fn is_backing_off(api: &Api, job: &Value, pods: &[Arc<Stored>]) -> bool {
+/// After a failure the next Pod waits, twice as long for each failure in a row.
+fn has_rested(api: &Api, last: Timestamp, failures: i64) -> bool {
+    let seconds = MAX_BACK_OFF_SECONDS.min(FIRST_BACK_OFF_SECONDS << (failures.clamp(1, 9) - 1));
+    api.has_reached(clock::add_seconds(last, seconds))
+}
+
+fn is_backing_off(api: &Api, pods: &[Arc<Stored>]) -> bool {
     let ends = |phase: &'static str| {
         pods.iter().map(|pod| facts::of(pod)).filter(move |pod| pod.phase == phase).filter_map(|pod| pod.finished)
     };
     let last_success = ends("Succeeded").max();
     let failures: Vec<_> = ends("Failed").filter(|end| Some(*end) >= last_success).collect();
-    let count = if job.at("spec.backoffLimitPerIndex").is_set() { 1 } else { failures.len() };
-    let seconds = MAX_BACK_OFF_SECONDS.min(FIRST_BACK_OFF_SECONDS << count.saturating_sub(1).min(8));
-    failures.iter().max().is_some_and(|last| !api.has_reached(clock::add_seconds(*last, seconds)))
+    failures.iter().max().is_some_and(|last| !has_rested(api, *last, failures.len() as i64))
+}
+
+/// For each index that has failed, how often that counted and when it last happened.
+fn setbacks(job: &Value, pods: &[Arc<Stored>]) -> HashMap<i64, (i64, Option<Timestamp>)> {
+    let mut setbacks: HashMap<i64, (i64, Option<Timestamp>)> = HashMap::new();
+    for pod in pods.iter().filter(|pod| facts::of(pod).phase == "Failed") {
+        let Some(index) = indexes::of(pod) else { continue };
+        let counts = !matches!(tally::policy_for(job, pod), Some((_, "Ignore", _)));
+        let (failures, last) = setbacks.entry(index).or_default();
+        *failures = indexes::earlier_failures(pod).saturating_add(counts.into()).max(*failures);
+        *last = facts::of(pod).finished.max(*last);
+    }
+    setbacks
 }
 
 async fn expire(api: &Api, place: &Place, job: &Value) -> Result<()> {

@@ -67,12 +67,9 @@ impl<'a> Tally<'a> {
 
     /// Applies the failure policy and the limit for each index. Returns whether the failure counts.
     fn judge_failure(&mut self, job: &Value, pod: &Stored) -> bool {
-        let object = pod.to_value();
-        let mut rules = job.at("spec.podFailurePolicy.rules").items().iter().enumerate();
-        let matched = rules.find_map(|(index, rule)| Some((index, rule.get("action").str(), offence(rule, &object)?)));
         let is_used_up =
             job.at("spec.backoffLimitPerIndex").as_int().is_some_and(|limit| indexes::earlier_failures(pod) >= limit);
-        match matched {
+        match policy_for(job, pod) {
             Some((_, "Ignore", _)) => return false,
             Some((index, "FailJob", offence)) => {
                 self.fatal = Some(format!("{offence} matching FailJob rule at index {index}"))
@@ -120,6 +117,12 @@ fn count(job: &mut Value, counter: &str, tracked: Vec<&str>) -> i64 {
     let total = status.get(counter).int() + released as i64;
     status.set(counter, total).at_mut("uncountedTerminatedPods").set(counter, tracked);
     total + still.len() as i64
+}
+
+/// The first rule of the failure policy that a failed Pod meets: its index, its action, and what the Pod did.
+pub(super) fn policy_for<'a>(job: &'a Value, pod: &Stored) -> Option<(usize, &'a str, String)> {
+    let mut rules = job.at("spec.podFailurePolicy.rules").items().iter().enumerate();
+    rules.find_map(|(index, rule)| Some((index, rule.get("action").str(), offence(rule, &pod.to_value())?)))
 }
 
 /// What a failed Pod did that a rule of the failure policy is about.

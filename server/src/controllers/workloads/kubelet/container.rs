@@ -99,9 +99,10 @@ impl<'a> Container<'a> {
         self.restart == Restart::Always || (self.restart == Restart::OnFailure && code != 0)
     }
 
-    /// One that is about to crash is never ready, so that it does not carry a rollout forward.
+    /// One that crashes at once is never ready, so that it does not carry a rollout forward.
     fn is_ready(&self) -> bool {
-        self.life.behaviour != Behaviour::StayUnready && !self.exit_code().is_some_and(|code| self.restarts_after(code))
+        let crashes = self.life.runs_for.is_zero() && self.exit_code().is_some_and(|code| self.restarts_after(code));
+        self.life.behaviour != Behaviour::StayUnready && !crashes
     }
 
     fn back_off(&self) -> Duration {
