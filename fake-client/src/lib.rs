@@ -14,7 +14,7 @@ pub use {
     fake::*,
     kubefake_fixtures as fixtures, kubefake_server as server,
     kubefake_server::{
-        Controllers, KubernetesVersion, Media, Output, PodRule, Verb,
+        Controllers, KubernetesVersion, Media, Output, PodRule, User, Verb,
         control::{Action, Decision, Fault, Held, Outage},
     },
 };
@@ -28,3 +28,8 @@ pub mod prelude {
         informer::{Change, Indexer, Informer, Informers, Lister},
     };
 }
+
+#[cfg(all(doctest, feature = "fake"))]
+#[doc = include_str!("../../docs/access.md")]
+#[doc = include_str!("../../docs/admission.md")]
+struct Manual;

@@ -2,7 +2,11 @@
 
 use std::{collections::HashSet, fmt, ops::Deref};
 
-use kubefake_server::{Verb, control::Matcher};
+use kubefake_server::{
+    Verb,
+    control::{Matcher, smallest_roles},
+    value::yaml,
+};
 
 use super::Fake;
 use crate::{
@@ -107,6 +111,14 @@ impl Actions {
         let mut actions = [self.actions.as_slice(), &self.reconnects].concat();
         actions.sort_by_key(Action::number);
         Actions { actions, reconnects: Vec::new(), ..*self }
+    }
+
+    /// The least that RBAC must allow for these actions, as YAML: a ClusterRole with this name for what they ask at
+    /// cluster scope or of all namespaces, and a Role for each namespace in which they ask for more.
+    #[track_caller]
+    pub fn smallest_roles(&self, name: &str) -> String {
+        self.assert_complete();
+        smallest_roles(name, self).iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n")
     }
 
     /// The only action that `call` matches, for a look at its body or options.

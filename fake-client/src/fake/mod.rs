@@ -14,6 +14,7 @@ mod tracker;
 mod wait;
 mod watchdog;
 mod watches;
+mod webhooks;
 mod workloads;
 
 use std::{
@@ -85,10 +86,16 @@ impl Fake {
 
     /// A client with a name, which the log shows and [`Call::by`](crate::call::Call::by) matches.
     pub fn client_as(&self, name: &str) -> Client {
-        self.client_for(name, User::admin())
+        self.connect(name, User::admin())
     }
 
-    fn client_for(&self, name: &str, user: User) -> Client {
+    /// A client that has only the rights of a user or a service account. The log knows it by that user's or that
+    /// account's name.
+    pub fn client_for(&self, user: User) -> Client {
+        self.connect(user.name.clone().rsplit(':').next().unwrap_or_default(), user)
+    }
+
+    fn connect(&self, name: &str, user: User) -> Client {
         static ROUTER: LazyLock<axum::Router> = LazyLock::new(kubefake_server::router);
         let caller = Caller { cluster: self.cluster.clone(), user, client: name.into() };
         let service = tower::service_fn(move |mut request: http::Request<kube::client::Body>| {

@@ -1,5 +1,6 @@
 //! The crate as a user sees it.
 
+mod access;
 mod actions;
 mod clients;
 mod informers;

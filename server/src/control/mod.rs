@@ -21,6 +21,7 @@ mod fault;
 mod log;
 mod matcher;
 mod reactor;
+mod roles;
 mod watches;
 
 use std::sync::{
@@ -34,6 +35,7 @@ pub use log::{Log, Logging};
 pub use matcher::Matcher;
 use parking_lot::Mutex;
 pub use reactor::{Decision, Held, Reaction, Reactor, Rule};
+pub use roles::smallest_roles;
 use tokio::sync::{Notify, futures::Notified};
 pub use watches::{Disruption, Injection, Outage, Watches};
 pub(crate) use watches::{Flow, Tap};

@@ -1,11 +1,10 @@
 //! One POST over TLS. It uses no proxy and follows no redirect.
 
-use std::{error::Error, net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc};
 
+use axum::{BoxError, body::Body};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
-use http_body_util::{BodyExt, Full, Limited};
 use hyper_util::rt::TokioIo;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
@@ -20,28 +19,18 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::{Value, serve::provider, url::Url, value::json};
-
-/// A conversion answers with a whole list.
-const MAX_ANSWER_BYTES: usize = 256 << 20;
+use super::{read, request};
+use crate::{Value, serve::provider, url::Url};
 
 const UNTRUSTED: &str = "tls: failed to verify certificate: x509: certificate signed by unknown authority";
 
-type Failure = Box<dyn Error + Send + Sync>;
-
-/// Returns the status and the body, which for a failure is shown only if it is text.
-///
-/// It connects to `address` if there is one, and still expects the URL's host.
+/// Returns the status and the body. It connects to `address` if there is one, and still expects the URL's host.
 pub(super) async fn post(
     url: &Url,
     address: Option<SocketAddr>,
     bundle: &str,
-    body: &Value,
-) -> Result<(u16, Bytes), String> {
-    exchange(url, address, bundle, body).await.map_err(|failure| failure.to_string())
-}
-
-async fn exchange(url: &Url, address: Option<SocketAddr>, bundle: &str, body: &Value) -> Result<(u16, Bytes), Failure> {
+    review: &Value,
+) -> Result<(u16, Bytes), BoxError> {
     let (host, port) = url.hostname_and_port();
     let port = if port.is_empty() { 443 } else { port.parse()? };
     let connector = connector(bundle)?;
@@ -61,22 +50,8 @@ async fn exchange(url: &Url, address: Option<SocketAddr>, bundle: &str, body: &V
             }
         })?;
 
-    let request = http::Request::post(format!("{}?{}", url.path, url.query))
-        .header(HOST, &url.host)
-        .header(USER_AGENT, "kube-apiserver-admission")
-        .header(ACCEPT, "application/json, */*")
-        .header(CONTENT_TYPE, "application/json")
-        .body(Full::new(Bytes::from(json::to_vec(body))))?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    let answer = async move {
-        let response = sender.send_request(request).await?;
-        let code = response.status().as_u16();
-        let is_text = response.headers().get(CONTENT_TYPE).is_none_or(|media| media.as_bytes().starts_with(b"text/"));
-        if !response.status().is_success() && !is_text {
-            return Ok((code, "unknown".into()));
-        }
-        Ok((code, Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await?.to_bytes()))
-    };
+    let answer = async move { read(sender.send_request(request(url, review)?).await?.map(Body::new)).await };
     // The connection is driven here, so that it ends with the call. Its failure reaches the answer too.
     let driven = async {
         let _ = connection.await;
@@ -88,7 +63,7 @@ async fn exchange(url: &Url, address: Option<SocketAddr>, bundle: &str, body: &V
     }
 }
 
-fn connector(bundle: &str) -> Result<TlsConnector, Failure> {
+fn connector(bundle: &str) -> Result<TlsConnector, BoxError> {
     let pem = BASE64_STANDARD.decode(bundle)?;
     let bundle: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().collect();
     let mut roots = RootCertStore::empty();

@@ -6,9 +6,20 @@ mod https;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
+use axum::{BoxError, body::Body};
+use bytes::Bytes;
 use futures::{FutureExt, future::BoxFuture};
+use http::{
+    Request, Response,
+    header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT},
+};
+use http_body_util::{BodyExt, Limited};
+use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
-use crate::{Cluster, Str, Value, go::quote, url::Url};
+use crate::{Cluster, Str, Value, go::quote, url::Url, value::json};
+
+/// A conversion answers with a whole list.
+const MAX_ANSWER_BYTES: usize = 256 << 20;
 
 /// What answers in place of a Service that a webhook's `clientConfig` names.
 ///
@@ -29,6 +40,7 @@ pub struct WebhookBackend(Backend);
 enum Backend {
     Address(SocketAddr),
     Function(Arc<dyn Fn(String, Value) -> BoxFuture<'static, Value> + Send + Sync>),
+    Service(BoxCloneSyncService<Request<Body>, Response<Body>, BoxError>),
 }
 
 impl WebhookBackend {
@@ -44,16 +56,35 @@ impl WebhookBackend {
     {
         WebhookBackend(Backend::Function(Arc::new(move |path, review| answer(path, review).boxed())))
     }
+
+    /// A tower service in this process, such as an axum `Router`. It gets the request that a server would.
+    pub fn service<S, B>(service: S) -> WebhookBackend
+    where
+        S: Service<Request<Body>, Response = Response<B>, Error: Into<BoxError>, Future: Send>
+            + Clone
+            + Send
+            + Sync
+            + 'static,
+        B: axum::body::HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    {
+        let uniform = tower::service_fn(move |request| {
+            let answering = service.clone().oneshot(request);
+            async { answering.await.map(|response| response.map(Body::new)).map_err(Into::into) }
+        });
+        WebhookBackend(Backend::Service(BoxCloneSyncService::new(uniform)))
+    }
 }
 
-/// The backends, by `NAME.NAMESPACE.svc`.
+/// The backends, by `NAME.NAMESPACE.svc/PATH`. Without a path, one takes all those that have none of their own.
 pub(crate) type Routes = imbl::HashMap<Str, WebhookBackend>;
 
 impl Cluster {
-    /// Sends the webhook calls for a Service, on any of its ports, to a backend. Forks inherit the route, and it
-    /// outlasts a reset.
+    /// Sends the webhook calls for a Service, on any of its ports, to a backend. `service` is its name, or `NAME/PATH`
+    /// for the calls to one path. Forks inherit the route, and it outlasts a reset.
     pub fn route_webhooks(&self, namespace: &str, service: &str, backend: WebhookBackend) {
-        self.edit_surroundings(|all| all.webhook_routes.insert(host_of(namespace, service).into(), backend));
+        let (name, path) = service.split_once('/').unwrap_or((service, ""));
+        let key = host_of(namespace, name) + &clean(path);
+        self.edit_surroundings(|all| all.webhook_routes.insert(key.into(), backend));
     }
 }
 
@@ -116,29 +147,54 @@ pub(crate) async fn post(
     (url.path, url.query) = (clean(&url.escaped_path()), format!("timeout={}s", timeout.as_secs()));
     let failed =
         |why: String| WebhookError::Transport { url: format!("https://{}{}?{}", url.host, url.path, url.query), why };
+    let routes = cluster.surroundings(|all| all.webhook_routes.clone());
+    let route = [&url.path, "/"].into_iter().find_map(|path| routes.get(format!("{service_host}{path}").as_str()));
     let exchange = async {
-        let address = match cluster.surroundings(|all| all.webhook_routes.get(service_host.as_str()).cloned()) {
-            _ if service.is_null() => None,
-            Some(WebhookBackend(Backend::Address(address))) => Some(address),
-            Some(WebhookBackend(Backend::Function(answer))) => return Ok(answer(url.path.clone(), review).await),
-            None => return Err(failed(unrouted(cluster, service))),
+        let bundle = config.get("caBundle").str();
+        let answer = match route.map(|backend| backend.0.clone()) {
+            _ if service.is_null() => dial(&url, None, bundle, &review).await,
+            Some(Backend::Address(address)) => dial(&url, Some(address), bundle, &review).await,
+            Some(Backend::Service(service)) => {
+                async { read(service.oneshot(request(&url, &review)?).await?).await }.await
+            }
+            Some(Backend::Function(answer)) => return Ok(answer(url.path.clone(), review).await),
+            None => Err(unrouted(cluster, service).into()),
         };
-        let (code, body) = dial(&url, address, config.get("caBundle").str(), &review).await.map_err(&failed)?;
-        match code {
-            200..300 => crate::value::json::parse(&body)
-                .map_err(|error| WebhookError::Malformed(crate::go::json_fault(&body, &error))),
-            _ => Err(WebhookError::Status(code, String::from_utf8_lossy(&body).into())),
+        match answer.map_err(|why| failed(why.to_string()))? {
+            (200..300, body) => {
+                json::parse(&body).map_err(|error| WebhookError::Malformed(crate::go::json_fault(&body, &error)))
+            }
+            (code, body) => Err(WebhookError::Status(code, String::from_utf8_lossy(&body).into())),
         }
     };
     tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| Err(failed("context deadline exceeded".into())))
+}
+
+fn request(url: &Url, review: &Value) -> http::Result<Request<Body>> {
+    Request::post(format!("{}?{}", url.path, url.query))
+        .header(HOST, &url.host)
+        .header(USER_AGENT, "kube-apiserver-admission")
+        .header(ACCEPT, "application/json, */*")
+        .header(CONTENT_TYPE, "application/json")
+        .body(json::to_vec(review).into())
+}
+
+/// The status and the body, which for a failure is shown only if it is text.
+async fn read(response: Response<Body>) -> Result<(u16, Bytes), BoxError> {
+    let status = response.status();
+    let is_text = response.headers().get(CONTENT_TYPE).is_none_or(|media| media.as_bytes().starts_with(b"text/"));
+    if !status.is_success() && !is_text {
+        return Ok((status.as_u16(), "unknown".into()));
+    }
+    Ok((status.as_u16(), Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await?.to_bytes()))
 }
 
 #[cfg(feature = "tls")]
 use https::post as dial;
 
 #[cfg(not(feature = "tls"))]
-async fn dial(_: &Url, _: Option<SocketAddr>, _: &str, _: &Value) -> Result<(u16, bytes::Bytes), String> {
-    Err("kubefake was built without its `tls` feature, so it can call no webhook but a function".into())
+async fn dial(_: &Url, _: Option<SocketAddr>, _: &str, _: &Value) -> Result<(u16, Bytes), BoxError> {
+    Err("kubefake was built without its `tls` feature, so it can call no webhook outside this process".into())
 }
 
 fn unrouted(cluster: &Cluster, service: &Value) -> String {

@@ -10,6 +10,7 @@ use crate::{
     ApiError, Cause, LabelSelector, Result, Str, Value,
     admission::Attempt,
     cel::{Environment, Val},
+    kinds::Kind,
     store::Objects,
 };
 
@@ -23,6 +24,8 @@ struct Policy {
     variables: Vec<(Str, Expression)>,
     /// In the order of `spec.validations`, each with its `messageExpression`.
     validations: Vec<(Expression, Option<Expression>)>,
+    /// Their values go to no audit log, but one that fails counts as any failure does.
+    audit_annotations: Vec<Expression>,
 }
 
 /// A failed validation, or a failure to run one.
@@ -50,8 +53,12 @@ pub(in crate::admission) async fn validate(attempt: &Attempt<'_>, object: &Value
         if matching(spec.get("matchResources"), attempt, object).is_none() {
             continue;
         }
-        let title = format!("ValidatingAdmissionPolicy '{policy_name}' with binding '{}'", binding.name());
-        let (actions, objections) = match parameters(attempt, policy.spec.get("paramKind"), spec.get("paramRef")) {
+        let mut title = format!("ValidatingAdmissionPolicy '{policy_name}'");
+        let found = parameter_kind(attempt, policy.spec.get("paramKind")).and_then(|kind| {
+            title += &format!(" with binding '{}'", binding.name());
+            parameters(attempt, kind.as_deref(), spec.get("paramRef"))
+        });
+        let (actions, objections) = match found {
             Ok(all) => {
                 let inputs = Inputs::of(&subject, object).await?;
                 (
@@ -75,26 +82,26 @@ pub(in crate::admission) async fn validate(attempt: &Attempt<'_>, object: &Value
 
 /// The write as a `MatchResources` sees it, if that covers it. Without rules, it covers every resource.
 fn matching<'a>(resources: &Value, attempt: &'a Attempt<'a>, object: &Value) -> Option<Subject<'a>> {
-    let under = |rules: &str| Subject::under(attempt, resources.get(rules), resources.get("matchPolicy"));
+    let under = |rules: &str| Subject::under(attempt, object, resources.get(rules), resources.get("matchPolicy"));
     let subject =
         if resources.get("resourceRules").is_empty() { Subject::as_sent(attempt) } else { under("resourceRules")? };
     (under("excludeResourceRules").is_none() && is_selected(resources, attempt, object)).then_some(subject)
 }
 
-/// The objects that the policy is run with, once each. A policy without parameters runs once, with null.
-fn parameters(attempt: &Attempt<'_>, kind: &Value, reference: &Value) -> Result<Vec<Value>, String> {
-    if kind.is_null() {
-        return Ok(vec![Value::Null]);
-    }
-    let (cluster, api_version, name) = (attempt.call.cluster, kind.get("apiVersion").str(), kind.get("kind").str());
-    let Some(kind) = cluster.registry().find_kind(api_version, name).cloned() else {
-        return Err(format!(
+fn parameter_kind(attempt: &Attempt<'_>, kind: &Value) -> Result<Option<Arc<Kind>>, String> {
+    let (api_version, name) = (kind.get("apiVersion").str(), kind.get("kind").str());
+    match attempt.call.cluster.registry().find_kind(api_version, name) {
+        None if kind.is_set() => Err(format!(
             "failed to configure policy: failed to find resource referenced by paramKind: '{api_version}, Kind={name}'"
-        ));
-    };
-    if reference.is_null() {
-        return Ok(vec![Value::Null]);
+        )),
+        found => Ok(found.cloned()),
     }
+}
+
+/// The objects that the policy is run with, once each. A policy without parameters runs once, with null.
+fn parameters(attempt: &Attempt<'_>, kind: Option<&Kind>, reference: &Value) -> Result<Vec<Value>, String> {
+    let Some(kind) = kind.filter(|_| reference.is_set()) else { return Ok(vec![Value::Null]) };
+    let cluster = attempt.call.cluster;
     let refuse = |why: &str| Err(format!("failed to configure binding: {why}"));
     let namespace =
         match (kind.namespaced, reference.get("namespace").as_str(), attempt.call.request.namespace.as_str()) {
@@ -153,7 +160,10 @@ impl Policy {
             let message = Some(validation.get("messageExpression")).filter(|source| source.is_set());
             (compile(validation.get("expression"), "bool"), message.map(|source| compile(source, "string")))
         });
+        let annotations =
+            spec.get("auditAnnotations").items().iter().map(|annotation| annotation.get("valueExpression"));
         Policy {
+            audit_annotations: annotations.map(|source| Expression::compile(&environment, source, &[]).0).collect(),
             spec: spec.clone(),
             conditions: Expression::conditions(spec, has_parameters),
             validations: validations.collect(),
@@ -194,6 +204,7 @@ impl Policy {
                     Some(Objection { message, reason: declared.get("reason").to_str() })
                 }
             });
-        objections.collect()
+        let failures = self.audit_annotations.iter().filter_map(|value| self.failed(scope.evaluate(value).err()?));
+        objections.chain(failures).collect()
     }
 }

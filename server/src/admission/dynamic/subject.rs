@@ -21,12 +21,12 @@ pub(super) struct Subject<'a> {
 impl<'a> Subject<'a> {
     /// The write as these rules see it, if one of them covers it. With `matchPolicy: Equivalent`, a rule for another
     /// version of the resource does too.
-    pub fn under(attempt: &'a Attempt<'a>, rules: &Value, match_policy: &Value) -> Option<Subject<'a>> {
+    pub fn under(attempt: &'a Attempt<'a>, object: &Value, rules: &Value, match_policy: &Value) -> Option<Subject<'a>> {
         let (call, registry) = (attempt.call, attempt.call.cluster.registry());
         let others =
             registry.versions_of(&call.kind.collection).filter(|kind| kind.is_served && match_policy == "Equivalent");
         let mut versions = std::iter::once(&call.kind).chain(others);
-        let kind = versions.find(|kind| rules.items().iter().any(|rule| covers(rule, attempt, kind)))?;
+        let kind = versions.find(|kind| rules.items().iter().any(|rule| covers(rule, attempt, object, kind)))?;
         Some(Subject { attempt, kind: kind.clone() })
     }
 
@@ -96,6 +96,9 @@ fn options(attempt: &Attempt<'_>) -> Value {
     if attempt.call.request.verb == Verb::Patch {
         options.remove("force");
     }
+    if attempt.is(Operation::Delete, "namespaces") {
+        options.or_set("preconditions.uid", attempt.old.uid());
+    }
     let kind = match attempt.operation {
         Operation::Create => "CreateOptions",
         Operation::Update => "UpdateOptions",
@@ -106,7 +109,7 @@ fn options(attempt: &Attempt<'_>) -> Value {
     options
 }
 
-fn covers(rule: &Value, attempt: &Attempt<'_>, kind: &Kind) -> bool {
+fn covers(rule: &Value, attempt: &Attempt<'_>, object: &Value, kind: &Kind) -> bool {
     let request = attempt.call.request;
     let lists = |field: &str, wanted: &str| rule.get(field).contains(wanted) || rule.get(field).contains("*");
     let names_resource = |entry: &Value| {
@@ -119,7 +122,7 @@ fn covers(rule: &Value, attempt: &Attempt<'_>, kind: &Kind) -> bool {
         && lists("apiVersions", &kind.version)
         && rule.get("resources").items().iter().any(names_resource)
         && ["", "*", if kind.namespaced { "Namespaced" } else { "Cluster" }].contains(&rule.get("scope").str())
-        && (names.is_empty() || names.contains(&request.name))
+        && (names.is_empty() || names.contains(&request.name) || names.contains(object.name()))
 }
 
 /// Whether the `namespaceSelector` and the `objectSelector` of a webhook, or of a policy's match, allow a write.

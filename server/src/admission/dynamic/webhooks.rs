@@ -95,7 +95,7 @@ impl Webhook {
 
     /// The write as this webhook would see it, if it is to be called.
     async fn concerns<'a>(&self, attempt: &'a Attempt<'a>, object: &Value) -> Result<Option<(Subject<'a>, Inputs)>> {
-        let subject = Subject::under(attempt, self.settings.get("rules"), self.settings.get("matchPolicy"));
+        let subject = Subject::under(attempt, object, self.settings.get("rules"), self.settings.get("matchPolicy"));
         let is_live = || !attempt.call.cluster.is_inert(&self.configuration_uid, self.settings.get("clientConfig"));
         let Some(subject) = subject.filter(|_| is_selected(&self.settings, attempt, object) && is_live()) else {
             return Ok(None);
@@ -121,8 +121,12 @@ impl Webhook {
                 "admission webhook {name} attempted to modify the object, which is not supported for this operation"
             )));
         }
-        let mut patched =
-            patch::json::apply(&inputs.object, &operations).map_err(|error| ApiError::internal(error.message))?;
+        let mut patched = patch::json::apply(&inputs.object, &operations).map_err(|_| {
+            ApiError::internal(format_args!(
+                "the patch of admission webhook {} does not apply: {operations}",
+                quote(self.name())
+            ))
+        })?;
         subject.form().normalize(&mut patched).map_err(ApiError::internal)?;
         subject.form().stamp(&mut patched);
         *object = subject.take_back(&patched).await?;
@@ -140,7 +144,11 @@ impl Webhook {
         };
         response.get("warnings").items().iter().for_each(|warning| call.warn(warning.str().into()));
         if response.get("allowed").is_true() {
-            let patch = BASE64_STANDARD.decode(response.get("patch").str()).map_err(ApiError::internal)?;
+            let patch = match response.get("patch") {
+                // Go reads bytes from a list of numbers too, which is how kube's `AdmissionResponse` writes them.
+                Value::List(bytes) => bytes.iter().map(|byte| byte.int() as u8).collect(),
+                text => BASE64_STANDARD.decode(text.str()).map_err(ApiError::internal)?,
+            };
             return if patch.is_empty() { Ok(Value::Null) } else { json::parse(&patch).map_err(ApiError::internal) };
         }
         let mut denial = ApiError::from_status(response.get("status"));
