@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::{Map, Str};
+use crate::{Map, Str, validation::names};
 
 /// An authenticated identity. A clone is cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,5 +64,6 @@ pub(crate) fn service_account_name(namespace: &str, name: &str) -> Str {
 
 /// The namespace and the name in a service account's user name.
 pub(crate) fn split_service_account(user: &str) -> Option<(&str, &str)> {
-    user.strip_prefix(SERVICE_ACCOUNT)?.split_once(':')
+    let parts = user.strip_prefix(SERVICE_ACCOUNT)?.split_once(':');
+    parts.filter(|(namespace, name)| names::dns_label(namespace).is_empty() && names::dns_subdomain(name).is_empty())
 }

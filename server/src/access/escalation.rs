@@ -83,15 +83,10 @@ fn unheld(grants: &Grants, rules: &Value) -> Option<Vec<String>> {
             return None;
         }
         if !grants.rules().any(|rule| allows(rule, access)) {
-            verbs_by_target.entry(describe_target(access)).or_default().push(access.verb);
+            verbs_by_target.entry(describe_target(access) + ", Verbs:").or_default().push(access.verb);
         }
     }
-    Some(
-        verbs_by_target
-            .iter()
-            .map(|(target, verbs)| format!("{{{target}, Verbs:{}}}", list(verbs.iter().copied())))
-            .collect(),
-    )
+    Some(verbs_by_target.iter().map(|(target, verbs)| format!("{{{target}{}}}", list(verbs.iter().copied()))).collect())
 }
 
 /// A rule as single permissions.

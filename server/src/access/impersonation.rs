@@ -10,7 +10,8 @@ const AUTHENTICATION: &str = "authentication.k8s.io";
 
 /// The user that a request acts as, if it asks to be another and `caller` may be each part of them.
 pub(crate) fn impersonate(cluster: &Cluster, caller: &User, headers: &HeaderMap) -> Result<Option<User>> {
-    if !headers.keys().any(|header| header.as_str().starts_with("impersonate-")) {
+    let is_part = |part: &str| matches!(part, "user" | "uid" | "group") || part.starts_with("extra-");
+    if !headers.keys().any(|header| header.as_str().strip_prefix("impersonate-").is_some_and(is_part)) {
         return Ok(None);
     }
     let all = |header: &str| -> Vec<Str> {

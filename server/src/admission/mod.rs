@@ -142,12 +142,11 @@ pub(crate) async fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<
     if let Some(configurations) = configured(attempt, MUTATING_WEBHOOKS, webhooks::MUTATING) {
         Box::pin(webhooks::mutate(attempt, object, &configurations)).await?;
     }
-    Ok(())
+    crate::access::escalation::check(attempt, object)
 }
 
 /// Runs on a valid object, just before it is stored.
 pub(crate) async fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
-    crate::access::escalation::check(attempt, object)?;
     plugins(attempt).try_for_each(|plugin| (plugin.validate)(attempt, object))?;
     if let Some(bindings) = configured(attempt, POLICIES, policies::BINDINGS) {
         Box::pin(policies::validate(attempt, object, &bindings)).await?;

@@ -26,7 +26,8 @@ async fn answer(parts: &mut Parts, body: axum::body::Body) -> Result<Response> {
     }
     let kind = verbs::resolve(&caller.cluster, &request).ok();
     let is_foreign = kind.is_none() && !caller.cluster.registry().is_built_in_group(&request.group);
-    let accepted = Accepted::negotiate(text(parts, header::ACCEPT), &request, kind.as_deref())?;
+    let accepted = Accepted::negotiate(text(parts, header::ACCEPT), &request, kind.as_deref())
+        .or_else(|fault| crate::access::authorize(&caller.cluster, &request, request.verb).and(Err(fault)))?;
     let renderer = Renderer::new(accepted, &request, kind, &caller.cluster);
 
     let upgrade = if request.verb == Verb::Watch { Upgrade::offered(parts) } else { None };

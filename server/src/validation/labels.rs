@@ -26,21 +26,22 @@ pub(crate) fn annotations(annotations: Field<'_>) {
 /// A `LabelSelector`. An absent one passes.
 pub(crate) fn selector(selector: Field<'_>) {
     labels(selector.at("matchLabels"));
-    for requirement in selector.at("matchExpressions").each() {
-        let (operator, values) = (requirement.at("operator"), requirement.at("values"));
-        match operator.str() {
-            "In" | "NotIn" if values.is_empty() => {
-                values.missing("must be specified when `operator` is 'In' or 'NotIn'")
-            }
-            "Exists" | "DoesNotExist" if !values.is_empty() => {
-                values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
-            }
-            "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
-            _ => operator.invalid("not a valid selector operator"),
+    selector.at("matchExpressions").each().for_each(requirement);
+}
+
+/// A `LabelSelectorRequirement`.
+pub(crate) fn requirement(requirement: Field<'_>) {
+    let (operator, values) = (requirement.at("operator"), requirement.at("values"));
+    match operator.str() {
+        "In" | "NotIn" if values.is_empty() => values.missing("must be specified when `operator` is 'In' or 'NotIn'"),
+        "Exists" | "DoesNotExist" if !values.is_empty() => {
+            values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
         }
-        requirement.at("key").must_be(names::qualified_name);
-        for value in values.each() {
-            value.must_be(names::label_value);
-        }
+        "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
+        _ => operator.invalid("not a valid selector operator"),
+    }
+    requirement.at("key").must_be(names::qualified_name);
+    for value in values.each() {
+        value.must_be(names::label_value);
     }
 }

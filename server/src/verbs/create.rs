@@ -25,7 +25,7 @@ pub(super) async fn create(call: &Call<'_>) -> Result<Reply> {
 }
 
 /// The object that was posted, after field ownership and mutating admission.
-async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
+pub(super) async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
     let mut object = decode::object(call, form)?;
     decode::place_in_namespace(call, &mut object)?;
     // What is posted to a subresource can name its object's UID as a precondition.
@@ -40,10 +40,13 @@ async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
 
 /// What was posted to an action, which stores nothing of it, after all of admission.
 pub(super) async fn receive(call: &Call<'_>) -> Result<Value> {
-    let form = call.form();
-    let object = admit(call, &form).await?;
-    admission::validate(&Attempt::new(call, Operation::Create, &form, &Value::Null), &object).await?;
-    Ok(object)
+    let object = admit(call, &call.form()).await?;
+    approve(call, &object).await.map(|()| object)
+}
+
+/// The validating admission of what was posted to an action.
+pub(super) async fn approve(call: &Call<'_>, object: &Value) -> Result<()> {
+    admission::validate(&Attempt::new(call, Operation::Create, &call.form(), &Value::Null), object).await
 }
 
 pub(super) fn clear_server_fields(object: &mut Value) {
@@ -56,6 +59,8 @@ pub(super) fn clear_server_fields(object: &mut Value) {
 /// What follows mutating admission, also when an update or an apply creates. `None` means a lost race.
 pub(super) async fn insert(call: &Call<'_>, mut object: Value) -> Result<Option<Arc<Stored>>> {
     let kind = &call.kind;
+    // Again, since a webhook may have moved it.
+    decode::place_in_namespace(call, &mut object)?;
     clear_server_fields(&mut object);
     object.set("metadata.uid", call.cluster.new_uid()).set("metadata.creationTimestamp", call.now());
     generate_name(call, &mut object);

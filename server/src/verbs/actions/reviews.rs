@@ -5,7 +5,7 @@ use crate::{
     ApiError, Qualified, Reply, Result, Value,
     access::{self, Grants},
     error::aggregate,
-    validation::{Field, Validation},
+    validation::{Field, Validation, labels},
     value,
     verbs::Call,
 };
@@ -55,6 +55,15 @@ fn validate_access(review: Field<'_>) {
         url.is_null() && resource.is_null(),
         "exactly one of nonResourceAttributes or resourceAttributes must be specified",
     );
+    for name in ["fieldSelector", "labelSelector"].into_iter().filter(|name| resource.get(name).is_set()) {
+        let [raw, parsed] = ["rawSelector", "requirements"].map(|form| resource.at(name).at(form));
+        raw.invalid_if(!raw.is_empty() && !parsed.is_empty(), "may not specified at the same time as requirements");
+        parsed.missing_if(
+            raw.is_empty() && parsed.is_empty(),
+            format_args!("when spec.resourceAttributes.{name} is specified, requirements or rawSelector is required"),
+        );
+    }
+    resource.at("labelSelector.requirements").each().for_each(labels::requirement);
     let names_nobody = !is_about_self(call) && spec.get("user").is_empty() && spec.get("groups").is_empty();
     spec.at("user").invalid_if(names_nobody, "at least one of user or group must be specified");
     let (metadata, is_local) = (review.at("metadata"), call.kind.namespaced);

@@ -1,6 +1,5 @@
 //! serviceaccounts/token.
 
-use super::receive;
 use crate::{
     ApiError, Qualified, Reply, Result, Value,
     access::Claims,
@@ -9,7 +8,10 @@ use crate::{
     resource::split_api_version,
     validation::{Field, Validation},
     value,
-    verbs::Call,
+    verbs::{
+        Call,
+        create::{admit, approve},
+    },
 };
 
 pub(super) fn defaults(request: &mut Value) {
@@ -17,34 +19,39 @@ pub(super) fn defaults(request: &mut Value) {
 }
 
 pub(super) async fn request(call: &Call<'_>) -> Result<Reply> {
-    let mut request = receive(call).await?;
+    let mut request = admit(call, &call.form()).await?;
     let account = call.current().ok_or_else(|| call.not_found())?.to_value();
     let findings = Validation::run(call, &call.form().schema, &request, &Value::Null, validate);
     if !findings.causes.is_empty() {
         return Err(ApiError::invalid(
             Qualified { group: "authentication.k8s.io", name: "TokenRequest" },
-            "",
+            if request.name().is_empty() { "" } else { account.name() },
             findings.causes,
         ));
     }
     if request.at("spec.audiences").is_empty() {
         request.set("spec.audiences", value!([&call.cluster.options().token_issuer]));
     }
+    for path in ["metadata.name", "metadata.namespace", "metadata.uid"] {
+        request.copy_from(&account, path);
+    }
+    approve(call, request.set("metadata.creationTimestamp", call.now())).await?;
     let mut objects = bound_objects(call, request.at("spec.boundObjectRef"))?;
     objects.set("serviceaccount", claim(&account));
     let expiry = clock::add_seconds(call.cluster.now(), request.at("spec.expirationSeconds").int());
     let (id, audiences) = (call.cluster.new_uid(), request.at("spec.audiences").texts());
     let token =
         call.cluster.issue_token(Claims { id, namespace: account.namespace().into(), audiences, expiry, objects })?;
-    for path in ["metadata.name", "metadata.namespace", "metadata.uid"] {
-        request.copy_from(&account, path);
-    }
-    request.set("metadata.creationTimestamp", call.now());
     request.set("status", value!({"token": token, "expirationTimestamp": clock::format(expiry)}));
     Ok(Reply::value(201, request))
 }
 
 fn validate(request: Field<'_>) {
+    let name = request.at("metadata.name");
+    name.invalid_if(
+        name.is_set() && name.str() != request.call().request.name,
+        "must match the service account name if specified",
+    );
     let seconds = request.at("spec.expirationSeconds");
     seconds.invalid_if(seconds.int() < 600, "may not specify a duration less than 10 minutes");
     seconds.invalid_if(seconds.int() > 1 << 32, "may not specify a duration larger than 2^32 seconds");
