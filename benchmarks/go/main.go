@@ -34,6 +34,8 @@ func main() {
 		timeFake(newRuntimeClient)
 	case "listers":
 		timeListers()
+	case "envtest":
+		timeEnvtest()
 	default:
 		log.Fatalf("there is no peer %q", peer)
 	}

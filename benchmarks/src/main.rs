@@ -38,6 +38,8 @@ struct Arguments {
 enum Part {
     /// From exec to the first answer over TLS, and memory
     Start,
+    /// Starting and stopping controller-runtime's envtest
+    Envtest,
     /// Server CPU for each verb, over HTTP/1.1, HTTP/2 and protobuf
     Verbs,
     /// Server CPU for a write that many watch
@@ -90,6 +92,7 @@ async fn main() -> Result<()> {
 async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
     match part {
         Part::Start => network::on_each_server(arguments, network::start).await,
+        Part::Envtest => in_process::envtest(arguments),
         Part::Verbs => network::on_each_server(arguments, network::verbs).await,
         Part::Watchers => network::on_each_server(arguments, network::watchers).await,
         Part::Crds => network::on_each_server(arguments, network::crds).await,

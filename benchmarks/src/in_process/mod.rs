@@ -5,7 +5,7 @@ mod peers;
 mod work;
 mod workloads;
 
-use std::hint::black_box;
+use std::{hint::black_box, process::Command};
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
@@ -36,6 +36,21 @@ pub async fn clients(arguments: &Arguments) -> Result<Table> {
         for peer in ["client-go", "controller-runtime"] {
             table.add(peer, peers::go(peer, &pod, sizes)?.into());
         }
+    }
+    Ok(table)
+}
+
+/// The same Go program on the folder that kubefake fills and on that of the real binaries.
+pub fn envtest(arguments: &Arguments) -> Result<Table> {
+    let ((pod, sizes), ours) = (inputs(arguments)?, tempfile::tempdir()?);
+    let sizes = Sizes { rounds: arguments.size(5), ..sizes };
+    let filled = Command::new(arguments.kubefake()?).arg("envtest").arg(ours.path()).output()?;
+    ensure!(filled.status.success(), "{}", String::from_utf8_lossy(&filled.stderr));
+    let mut table = Table::default();
+    for (name, assets) in
+        [("kubefake", ours.path())].into_iter().chain(arguments.assets.as_deref().map(|real| ("real", real)))
+    {
+        table.add(name, peers::envtest(assets, &pod, sizes)?.into());
     }
     Ok(table)
 }

@@ -16,6 +16,13 @@ pub fn go(peer: &str, template: &Pod, sizes: Sizes) -> Result<Times> {
     run(within("go", "go").args(["run", "."]).args(flags(sizes)).arg(peer), template)
 }
 
+/// controller-runtime's envtest, on the binaries of a folder.
+pub fn envtest(assets: &Path, template: &Pod, sizes: Sizes) -> Result<Times> {
+    let mut command = within("go", "go");
+    command.args(["run", "."]).args(flags(sizes)).arg("envtest");
+    run(command.env("KUBEBUILDER_ASSETS", std::path::absolute(assets)?), template)
+}
+
 /// It is optimised if this program is.
 pub fn kube_fake_client(template: &Pod, sizes: Sizes) -> Result<Times> {
     let profile = if cfg!(debug_assertions) { "--profile=dev" } else { "--profile=release" };

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use kubefake_server::{
     Cluster, Options, Str, User, is_admission_plugin,
@@ -46,15 +46,16 @@ pub fn start(mut flags: Flags) -> Result<Listener> {
     let host: IpAddr = flags.one("bind-address")?.unwrap_or(Ipv4Addr::LOCALHOST.into());
     let port: u16 = flags.one("secure-port")?.unwrap_or(6443);
     let socket = TcpListener::bind((host, port)).with_context(|| format!("cannot serve on port {port} of {host}"))?;
-    let tls = tls(&mut flags)?;
+    let certificates = tls(&mut flags);
 
     let arguments = Environment::try_parse_from(["kube-apiserver"])?.cluster;
     let (mut options, mut ignored) = (arguments.options(), Vec::new());
     choose_apis(&mut flags, &mut options, &mut ignored)?;
     choose_plugins(&mut flags, &mut options, &mut ignored);
     options.enforces_rbac = enforces_rbac(&mut flags, &mut ignored);
-    if let Some(range) = flags.one("service-cluster-ip-range")? {
-        options.service_range = range;
+    if let Some(range) = flags.one::<String>("service-cluster-ip-range")? {
+        ensure!(range.split(',').all(is_cidr), "--service-cluster-ip-range={range}: expected such as 10.0.0.0/24");
+        options.service_range = range.into();
     }
     if let Some(issuer) = flags.list("service-account-issuer").first() {
         options.token_issuer = issuer.into();
@@ -72,7 +73,14 @@ pub fn start(mut flags: Flags) -> Result<Listener> {
     load::warn(&ignored.iter().map(|flag| format!("{flag} is ignored")).collect::<Vec<_>>());
 
     let anonymous = if is_open { Anonymous::Allowed } else { Anonymous::HealthOnly };
-    Ok(Listener::start(socket, Some(tls), certified(cluster, anonymous, Some(load::posted))?)?)
+    Ok(Listener::start(socket, Some(certificates?), certified(cluster, anonymous, Some(load::posted))?)?)
+}
+
+fn is_cidr(text: &str) -> bool {
+    match text.split_once('/').map(|(address, bits)| (address.parse(), bits.parse::<u8>())) {
+        Some((Ok(address), Ok(bits))) => bits <= if IpAddr::is_ipv4(&address) { 32 } else { 128 },
+        _ => false,
+    }
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod control;
+mod envtest;
 mod fixtures;
 mod process;
 mod run;

@@ -1,5 +1,5 @@
 // Package clients drives kubefake with client-go and controller-runtime.
-// Run it with: kubefake run -- go test ./...
+// Run it with: kubefake run -- go test .
 package clients
 
 import (
