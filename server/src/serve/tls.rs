@@ -40,10 +40,14 @@ impl Tls {
     }
 
     fn new(identity: Arc<dyn ResolvesServerCert>, clients: Option<Arc<ClientAuthority>>) -> io::Result<Tls> {
+        let verifier = match &clients {
+            Some(authority) => authority.clone(),
+            None => WebPkiClientVerifier::no_client_auth(),
+        };
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
-            .with_client_cert_verifier(clients.clone().map_or_else(WebPkiClientVerifier::no_client_auth, |ours| ours))
+            .with_client_cert_verifier(verifier)
             .with_cert_resolver(identity);
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(Tls { config: Arc::new(config), clients })

@@ -7,6 +7,7 @@ use crate::{
     Cluster, Controllers, Map, Result, Value,
     admission::quota::{QUOTAS, charge, consumer},
     controllers::{Api, Controller, MANAGER},
+    crd,
     quantity::Quantity,
     store::{Change, Place},
     value,
@@ -28,6 +29,10 @@ fn observe(cluster: &Cluster, change: &Change, due: &mut Vec<Place>) {
             let is_stale = old.get("spec") != new.get("spec") || new.at("spec.hard") != new.at("status.hard");
             return due.extend(is_stale.then(|| change.place.clone()));
         }
+        // A quota may have named its kind before there was one.
+        (crd::COLLECTION, _, Some(_)) => {
+            return due.extend(quotas.within("").map(|quota| family::place_of(QUOTAS, quota)));
+        }
         (PODS, Some(old), Some(new)) => {
             let [old, new] = [old, new].map(|pod| facts::of(pod));
             old.is_finished() != new.is_finished() || old.generation != new.generation
@@ -46,7 +51,8 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     let Some(mut quota) = api.read(&place) else { return Ok(()) };
     let hard = quota.at("spec.hard").map().clone();
     let mut used = Map::new();
-    for collection in hard.keys().filter_map(|name| consumer(name)).collect::<BTreeSet<_>>() {
+    let collections: BTreeSet<_> = hard.keys().filter_map(|name| consumer(name)).collect();
+    for collection in collections.into_iter().filter(|collection| api.storage_kind(collection).is_some()) {
         let objects = api.values(collection, quota.namespace());
         let charges: Vec<_> = objects.iter().filter_map(|object| charge(&quota, collection, object)).collect();
         for name in hard.keys().filter(|name| consumer(name) == Some(collection)) {
