@@ -104,7 +104,7 @@ mod tests {
         let caller = Caller { cluster: cluster.clone(), user: User::admin(), client: "".into() };
         let accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
         let request = Request::get(path).header("accept", accept).header(IF_NONE_MATCH, tag).extension(caller);
-        let response = serve(request.body(Body::empty()).unwrap()).await.unwrap();
+        let response = serve(request.body(Body::empty()).unwrap()).await;
         (response.status().as_u16(), response.headers()[ETAG].to_str().unwrap().into())
     }
 
