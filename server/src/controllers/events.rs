@@ -15,12 +15,14 @@ const LIFETIME_SECONDS: i64 = 3600;
 
 /// An object's UID, and a reason.
 type Topic = (Str, Str);
+/// An Event and its message. The shared one has none.
+type Filed = (Option<Str>, Place);
 
 /// What the controllers remember of their Events, in persistent maps, since a snapshot holds them.
 #[derive(Clone, Default)]
 pub(crate) struct Journal {
-    /// When each topic last came up, and its Events by message. The shared one has no message.
-    topics: HashMap<Topic, (Timestamp, Vec<(Option<Str>, Place)>)>,
+    /// When each topic last came up, and its Events.
+    topics: HashMap<Topic, (Timestamp, Vec<Filed>)>,
     by_age: OrdSet<(Timestamp, Place, Topic)>,
 }
 

@@ -102,6 +102,15 @@ async fn a_later_rule_takes_effect_from_then() {
 }
 
 #[test]
+fn a_new_image_restarts_a_container_in_place() {
+    let fake = cluster(1).build();
+    create::<Pod>(&fake, template("app:1", json!({}))["spec"].take());
+    fake.edit(APP, |pod: &mut Pod| pod.spec.as_mut().unwrap().containers[0].image = Some("app:2".into()));
+    let status = part::<Pod>(&fake, APP, "/status/containerStatuses/0");
+    assert_eq!(json!([status["image"], status["restartCount"], status["ready"]]), json!(["app:2", 1, true]));
+}
+
+#[test]
 fn a_refused_pod_is_not_tried_again_and_again() {
     let fake = cluster(1).build();
     create::<ResourceQuota>(&fake, json!({"hard": {"pods": "1"}}));

@@ -44,12 +44,13 @@ fn rescale(rollout: &Rollout, mut plan: Plan, was_scaled: bool) -> Plan {
     let is_mixed = sizes.iter().filter(|size| ***size > 0).count() > 1;
     let target = rollout.wanted() + if is_mixed && rollout.wanted() > 0 { surge(rollout) } else { 0 };
     if was_scaled || !is_mixed {
-        // Rounding the running sum, rather than each size, makes the sizes add up.
+        // Rounding the running sum, rather than each size, makes the sizes add up. A half goes to the newer set.
+        let share =
+            |part: i64| (2 * i128::from(part) * i128::from(target) + i128::from(total) - 1) / i128::from(2 * total);
         let (mut before, mut after) = (0, 0);
-        for size in &mut sizes {
-            before += i128::from(**size);
-            **size =
-                ((2 * before * i128::from(target) + i128::from(total)) / i128::from(2 * total.max(1))) as i64 - after;
+        for size in sizes.iter_mut().filter(|size| ***size > 0) {
+            before += **size;
+            **size = share(before) as i64 - after;
             after += **size;
         }
         // With none in use, all goes to the newest.

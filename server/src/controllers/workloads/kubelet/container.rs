@@ -13,6 +13,8 @@ use crate::{
     value,
 };
 
+/// What the IDs of containers and images begin with.
+const SCHEME: &str = "kubefake://";
 const FIRST_BACK_OFF_SECONDS: u64 = 10;
 const MAX_BACK_OFF_SECONDS: u64 = 300;
 /// What a process exits with when SIGTERM ends it.
@@ -47,7 +49,9 @@ impl<'a> Container<'a> {
 
     /// Moves it on, given the time from which it could start. One that starts is seen to run before it exits.
     pub fn step(&mut self, begin: Option<Timestamp>) {
-        let has_new_image = self.status.get("image") != self.spec.get("image");
+        // A status from a real node spells the image in its own way.
+        let pulled = self.status.get("imageID").str().strip_prefix(SCHEME);
+        let has_new_image = pulled.is_some_and(|image| self.spec.get("image") != image);
         if let Some(start) = self.running_since() {
             match self.exit_code() {
                 _ if has_new_image && self.restart == Restart::Always => {
@@ -128,9 +132,9 @@ impl<'a> Container<'a> {
         }
         let restarts =
             self.status.get("restartCount").int() + i64::from(self.status.at("lastState.terminated").is_set());
-        let id = format!("kubefake://{}-{}-{restarts}", self.pod.uid(), self.spec.get("name").str());
+        let id = format!("{SCHEME}{}-{}-{restarts}", self.pod.uid(), self.spec.get("name").str());
         self.status.set("restartCount", restarts).set("containerID", id);
-        self.status.set("image", image).set("imageID", format!("kubefake://{image}"));
+        self.status.set("image", image).set("imageID", format!("{SCHEME}{image}"));
         self.enter(value!({"running": {"startedAt": clock::format(now)}}));
         match self.exit_code().and(self.running_since()) {
             Some(_) if self.life.runs_for.is_zero() => self.api.look_again(Timestamp::MIN),
