@@ -32,6 +32,9 @@ struct Arguments {
     /// A folder of CRDs to install [default: one small CRD]
     #[arg(long, value_name = "DIR")]
     crds: Option<PathBuf>,
+    /// A JSON object of a namespaced kind of those CRDs, to time the verbs on as well
+    #[arg(long, value_name = "FILE", requires = "crds")]
+    custom_object: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -60,6 +63,8 @@ enum Part {
     Tracker,
     /// Bringing many simulated Pods to Ready
     Workloads,
+    /// Large work beside a tenth of it
+    Growth,
 }
 
 impl Arguments {
@@ -102,6 +107,7 @@ async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
         Part::Clients => in_process::clients(arguments).await,
         Part::Listers => in_process::listers(arguments).await,
         Part::Workloads => in_process::workloads(arguments),
+        Part::Growth => in_process::growth(arguments),
         Part::Tracker => in_process::tracker(arguments).await,
     }
 }

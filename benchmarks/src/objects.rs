@@ -9,9 +9,9 @@ use crate::in_process::SHARD_SIZE;
 
 /// A resource, and an object of it.
 pub struct Sample {
-    pub kind: &'static str,
+    pub kind: String,
     /// The collection in the namespace `default`.
-    pub path: &'static str,
+    pub path: String,
     object: Value,
 }
 
@@ -19,7 +19,7 @@ impl Sample {
     /// About 2 KB, before defaults and managedFields.
     pub fn pod() -> Result<Sample> {
         let object = serde_json::from_str(include_str!("../objects/pod.json"))?;
-        Ok(Sample { kind: "Pod", path: "/api/v1/namespaces/default/pods", object })
+        Ok(Sample { kind: "Pod".into(), path: "/api/v1/namespaces/default/pods".into(), object })
     }
 
     pub fn deployment() -> Result<Sample> {
@@ -34,7 +34,7 @@ impl Sample {
                 "template": {"metadata": pod["metadata"], "spec": pod["spec"]},
             },
         });
-        Ok(Sample { kind: "Deployment", path: "/apis/apps/v1/namespaces/default/deployments", object })
+        Ok(Sample { kind: "Deployment".into(), path: "/apis/apps/v1/namespaces/default/deployments".into(), object })
     }
 
     /// An object of [`pool_definition`].
@@ -42,7 +42,19 @@ impl Sample {
         let members: Value = (0..40).map(|index| json!({"name": format!("member-{index}"), "zone": "east"})).collect();
         let spec = json!({"max": 5, "leader": "member-7", "members": members});
         let object = json!({"apiVersion": "bench.example/v1", "kind": "Pool", "spec": spec});
-        Sample { kind: "Pool", path: "/apis/bench.example/v1/namespaces/default/pools", object }
+        Sample { kind: "Pool".into(), path: "/apis/bench.example/v1/namespaces/default/pools".into(), object }
+    }
+
+    /// The object in a file, of one of these CRDs.
+    pub fn custom(file: &Path, definitions: &[Value]) -> Result<Sample> {
+        let object: Value = serde_json::from_slice(&fs::read(file)?)?;
+        let names = definitions
+            .iter()
+            .map(|definition| &definition["spec"]["names"])
+            .find(|names| names["kind"] == object["kind"]);
+        let plural = text(&names.context("no CRD defines the custom object's kind")?["plural"]);
+        let path = format!("/apis/{}/namespaces/default/{plural}", text(&object["apiVersion"]));
+        Ok(Sample { kind: text(&object["kind"]).into(), path, object })
     }
 
     pub fn numbered(&self, number: usize) -> Value {
@@ -90,4 +102,8 @@ pub fn definitions(folder: Option<&Path>) -> Result<Vec<Value>> {
     definitions.retain(|document| document["kind"] == "CustomResourceDefinition");
     ensure!(!definitions.is_empty(), "{} holds no CRDs", folder.display());
     Ok(definitions)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

@@ -1,6 +1,8 @@
 //! Figures, and the Markdown table that sets each contender's beside kubefake's.
 
-use std::{fmt, time::Duration};
+use std::{fmt, fs, time::Duration};
+
+use anyhow::{Context, Result};
 
 /// What one piece of work cost. Less is better.
 #[derive(Clone, Copy)]
@@ -16,6 +18,13 @@ pub struct Column(Vec<(String, Cost)>);
 /// kubefake's column, and then those of its peers.
 #[derive(Default)]
 pub struct Table(Vec<(String, Column)>);
+
+/// The bytes that a process has in memory.
+pub fn resident_memory(process: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the process has ended")?;
+    Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? * 1024)
+}
 
 impl Column {
     pub fn time(&mut self, work: impl Into<String>, time: Duration) {

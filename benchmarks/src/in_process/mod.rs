@@ -1,6 +1,7 @@
 //! The parts that run inside a test's process, beside the fakes of Go and Rust.
 
 mod floor;
+mod growth;
 mod peers;
 mod work;
 mod workloads;
@@ -8,6 +9,7 @@ mod workloads;
 use std::{hint::black_box, process::Command};
 
 use anyhow::{Result, ensure};
+pub use growth::growth;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::{ResourceExt, api::ObjectMeta, core::Selector};
 use kubefake::{Fake, informer::Informers};
@@ -95,6 +97,13 @@ pub async fn tracker(arguments: &Arguments) -> Result<Table> {
     times.measure("edit", count, async |number: usize| consume(fake.edit(&keys[number], annotate))).await?;
     times.measure("get", count, async |number: usize| consume(fake.get::<Pod>(&keys[number]))).await?;
     times.measure(format!("list {count}"), rounds, async |_| expect_length(fake.list::<Pod>(), count)).await?;
+
+    if let Some(folder) = &arguments.crds {
+        for (round, count) in [("for the first time", 1), ("again", rounds)] {
+            let install = async |_| consume(Fake::builder().yaml_dir(folder).build());
+            times.measure(format!("new fake with the CRDs of a folder, {round}"), count, install).await?;
+        }
+    }
 
     let many = arguments.size(100_000);
     let named = |number| ObjectMeta { name: Some(format!("object-{number}")), ..ObjectMeta::default() };

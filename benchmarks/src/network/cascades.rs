@@ -31,7 +31,7 @@ async fn collect_dependents(client: &mut Client, pod: &Sample, count: usize) -> 
     for number in 0..count {
         let mut dependent = pod.numbered(number);
         dependent["metadata"]["ownerReferences"] = json!([reference]);
-        client.post(pod.path, &dependent).await?;
+        client.post(&pod.path, &dependent).await?;
     }
     let started = Instant::now();
     client.delete(&format!("{owners}/owner")).await?;

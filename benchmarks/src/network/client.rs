@@ -76,7 +76,7 @@ impl Client {
 
     pub async fn populate(&mut self, sample: &Sample, count: usize) -> Result<()> {
         for number in 0..count {
-            self.post(sample.path, &sample.numbered(number)).await?;
+            self.post(&sample.path, &sample.numbered(number)).await?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{client::Client, requests::each_verb, server::Contender};
 use crate::{
     Arguments,
-    objects::{self, Sample},
+    objects::{self, Sample, text},
     report::Column,
 };
 
@@ -31,10 +31,16 @@ pub async fn crds(arguments: &Arguments, contender: &Contender) -> Result<Column
 
     // The real server holds back each create for two seconds while its CRD is under five seconds old.
     install(&mut client, &[objects::pool_definition()?]).await?;
+    let custom = arguments.custom_object.as_deref().map(|file| Sample::custom(file, &definitions)).transpose()?;
+    if custom.is_some() {
+        install(&mut client, &definitions).await?;
+    }
     if matches!(contender, Contender::Real(_)) {
         tokio::time::sleep(Duration::from_secs(6)).await;
     }
-    each_verb(arguments, &server, &mut client, &Sample::pool(), "custom resource with CEL rules", &mut column).await?;
+    for sample in [Sample::pool()].into_iter().chain(custom) {
+        each_verb(arguments, &server, &mut client, &sample, &format!("custom {}", sample.kind), &mut column).await?;
+    }
     Ok(column)
 }
 
@@ -55,8 +61,4 @@ pub(super) fn collection(definition: &Value) -> String {
     let stored = spec["versions"].as_array().into_iter().flatten().find(|version| version["storage"] == true);
     let version = stored.map_or("", |version| text(&version["name"]));
     format!("/apis/{}/{version}/{}", text(&spec["group"]), text(&spec["names"]["plural"]))
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

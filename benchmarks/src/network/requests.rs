@@ -48,11 +48,11 @@ pub(super) async fn each_verb(
     let path = |number| format!("{}/{}", sample.path, name(number));
     let bodies = creation_bodies(client, sample, count).await?;
 
-    let create = async |number: usize| client.send("POST", sample.path, bodies[number].clone()).await.map(drop);
+    let create = async |number: usize| client.send("POST", &sample.path, bodies[number].clone()).await.map(drop);
     column.time(format!("server CPU to create: {subject}"), server.cpu_for_each(count, create).await?);
     let get = async |number| client.get(&path(number)).await.map(drop);
     column.time(format!("server CPU to get: {subject}"), server.cpu_for_each(count, get).await?);
-    let list = async |_| client.get(sample.path).await.map(drop);
+    let list = async |_| client.get(&sample.path).await.map(drop);
     column.time(format!("server CPU to list {count}: {subject}"), server.cpu_for_each(arguments.size(50), list).await?);
     let patch = async |number| client.patch(&path(number), &objects::patch(number)).await.map(drop);
     column.time(format!("server CPU to patch: {subject}"), server.cpu_for_each(count, patch).await?);

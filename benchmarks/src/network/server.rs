@@ -127,12 +127,7 @@ impl Server {
 
     /// The resident memory of all its processes.
     pub fn memory(&self) -> Result<u64> {
-        let resident = |child: &Child| {
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-            let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the server has ended")?;
-            Ok(first_number(line)? * 1024)
-        };
-        self.processes.children.iter().map(resident).sum()
+        self.processes.children.iter().map(|child| crate::report::resident_memory(child.id())).sum()
     }
 
     /// The mean CPU time that its processes spend on each of `count` runs of `work`.

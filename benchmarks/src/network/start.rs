@@ -53,7 +53,7 @@ pub async fn loading(arguments: &Arguments, contender: &Contender) -> Result<Col
     column.time(format!("exec to serving {count} Pods"), time);
 
     let mut client = server.client().await?;
-    ensure!(count_items(&client.get(pod.path).await?) == Some(count), "some Pods were not loaded");
+    ensure!(count_items(&client.get(&pod.path).await?) == Some(count), "some Pods were not loaded");
     let select = async |number| {
         let list = client.get(&format!("{}?labelSelector=shard%3D{}", pod.path, number % (count / SHARD_SIZE))).await?;
         ensure!(count_items(&list) == Some(SHARD_SIZE), "the selector chose the wrong Pods");
