@@ -23,18 +23,23 @@ const BASE64: GeneralPurpose =
 
 /// Decodes a client's value. Returns the paths of the unknown fields that it dropped, or Go's complaint.
 pub(crate) fn conform(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<Vec<String>, String> {
-    Walk::run(value, schema, version, Purpose::Decode)
+    walk(value, &NULL, schema, version, Purpose::Decode)
 }
 
-/// Decodes the result of an apply, where a custom resource keeps its nulls for validation to blame.
-pub(super) fn conform_applied(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<(), String> {
-    Walk::run(value, schema, version, Purpose::DecodeApplied).map(drop)
-}
-
-/// Tidies a value that rules have edited, so that they need not care whether they write an empty value or none.
-/// As in the real server's storage, an empty list or map that cannot be left out becomes null.
-pub(crate) fn tidy(value: &mut Value, schema: &Schema, version: KubernetesVersion) -> Result<(), String> {
-    Walk::run(value, schema, version, Purpose::Tidy).map(drop)
+/// Like `conform`, for any purpose. What `value` shares with `stored` has its form already, and is passed over.
+pub(super) fn walk(
+    value: &mut Value,
+    stored: &Value,
+    schema: &Schema,
+    version: KubernetesVersion,
+    purpose: Purpose,
+) -> Result<Vec<String>, String> {
+    let mut walk = Walk { version, purpose, stored, path: Vec::with_capacity(16), unknown: Vec::new() };
+    let (changed, unknown) = (walk.visit(value, schema)?, walk.unknown);
+    if let Some(changed) = changed {
+        *value = changed;
+    }
+    Ok(unknown)
 }
 
 /// Go's zero value for a type.
@@ -72,15 +77,20 @@ enum Step<'a> {
 }
 
 #[derive(PartialEq)]
-enum Purpose {
+pub(super) enum Purpose {
     Decode,
+    /// The result of an apply, where a custom resource keeps its nulls for validation to blame.
     DecodeApplied,
+    /// A value that rules have edited, so that they need not care whether they write an empty value or none. As in the
+    /// real server's storage, an empty list or map that cannot be left out becomes null.
     Tidy,
 }
 
 struct Walk<'a> {
     version: KubernetesVersion,
     purpose: Purpose,
+    /// What the stored object has at the present path.
+    stored: &'a Value,
     path: Vec<Step<'a>>,
     unknown: Vec<String>,
 }
@@ -89,27 +99,23 @@ struct Walk<'a> {
 type Outcome = Result<Option<Value>, String>;
 
 impl<'a> Walk<'a> {
-    fn run(
-        value: &mut Value,
-        schema: &Schema,
-        version: KubernetesVersion,
-        purpose: Purpose,
-    ) -> Result<Vec<String>, String> {
-        let mut walk = Walk { version, purpose, path: Vec::with_capacity(16), unknown: Vec::new() };
-        let (changed, unknown) = (walk.visit(value, schema)?, walk.unknown);
-        if let Some(changed) = changed {
-            *value = changed;
-        }
-        Ok(unknown)
-    }
-
     fn descend(&mut self, step: Step<'a>, value: &'a Value, schema: &'a Schema) -> Outcome {
         // Only the typed parts of a custom resource are edited by rules.
         if self.purpose == Purpose::Tidy && schema.custom {
             return Ok(None);
         }
+        let stored = match (step, value) {
+            (_, Value::String(_)) if matches!(schema.shape, Shape::String) => return Ok(None),
+            (Step::Field(key, _) | Step::Key(key), _) => self.stored.get(key),
+            (Step::Index(index), _) => self.stored.items().get(index).unwrap_or(&NULL),
+        };
+        if value.is_shared_with(stored) {
+            return Ok(None);
+        }
         self.path.push(step);
+        let outer = std::mem::replace(&mut self.stored, stored);
         let outcome = self.visit(value, schema);
+        self.stored = outer;
         self.path.pop();
         outcome
     }

@@ -2,7 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::{SchemaRef, conform, tidy, zero};
+use super::{
+    SchemaRef,
+    conform::{Purpose, walk},
+    zero,
+};
 use crate::{KubernetesVersion, Str, Value};
 
 pub(crate) struct Form {
@@ -46,25 +50,39 @@ impl Form {
 
     /// Decodes and defaults an object. Returns the paths of its unknown fields, or Go's complaint.
     pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        self.normalize_patched(object, &Value::Null)
+    }
+
+    /// Like `normalize`, for what a patch made of a stored object.
+    pub fn normalize_patched(&self, object: &mut Value, stored: &Value) -> Result<Vec<String>, String> {
         // An empty list clears the managedFields and an absent one keeps them, so it must outlast decoding.
         let clears_owners = matches!(object.at("metadata.managedFields"), Value::List(entries) if entries.is_empty());
-        let unknown = conform(object, &self.schema, self.version)?;
+        let unknown = self.decode(object, stored, Purpose::Decode)?;
         if clears_owners {
             object.at_mut("metadata.managedFields").list_mut();
         }
-        (self.defaults)(object);
         Ok(unknown)
     }
 
-    /// Like `normalize`, for the result of an apply.
-    pub fn normalize_applied(&self, object: &mut Value) -> Result<(), String> {
-        conform::conform_applied(object, &self.schema, self.version)?;
+    /// Like `normalize`, for what an apply made of a stored object.
+    pub fn normalize_applied(&self, object: &mut Value, stored: &Value) -> Result<(), String> {
+        self.decode(object, stored, Purpose::DecodeApplied).map(drop)
+    }
+
+    fn decode(&self, object: &mut Value, stored: &Value, purpose: Purpose) -> Result<Vec<String>, String> {
+        let unknown = walk(object, stored, &self.schema, self.version, purpose)?;
         (self.defaults)(object);
-        Ok(())
+        object.share_members_with(stored);
+        Ok(unknown)
     }
 
     /// Brings an object that rules have edited back to its stored form.
     pub fn tidy(&self, object: &mut Value) -> crate::Result<()> {
-        tidy(object, &self.schema, self.version).map_err(crate::ApiError::internal)
+        self.tidy_changed(object, &Value::Null)
+    }
+
+    /// Like `tidy`, for a change to a stored object.
+    pub fn tidy_changed(&self, object: &mut Value, stored: &Value) -> crate::Result<()> {
+        walk(object, stored, &self.schema, self.version, Purpose::Tidy).map(drop).map_err(crate::ApiError::internal)
     }
 }

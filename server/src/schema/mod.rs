@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-pub(crate) use conform::{conform, tidy, zero};
+pub(crate) use conform::{conform, zero};
 pub(crate) use form::Form;
 
 use crate::{

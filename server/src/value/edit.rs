@@ -61,6 +61,15 @@ impl Value {
         self.set(path, source.at(path))
     }
 
+    /// Replaces each member that equals `other`'s by a share of that, so that later comparisons need not look inside.
+    pub(crate) fn share_members_with(&mut self, other: &Value) {
+        for (key, theirs) in other.map().iter().filter(|(_, theirs)| theirs.as_map().is_some()) {
+            if !self.get(key).is_shared_with(theirs) && self.get(key) == theirs {
+                self.map_mut().insert(key, theirs);
+            }
+        }
+    }
+
     /// Takes out the value at a path, and returns it or null.
     pub fn remove(&mut self, path: &str) -> Value {
         let Value::Map(map) = self else { return Value::Null };

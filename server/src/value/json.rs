@@ -6,8 +6,9 @@ use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
+use serde_json::value::RawValue;
 
-use super::{MAX_DEPTH, Map, Str, Value, compare_keys};
+use super::{MAX_DEPTH, Map, Str, Value, compare_keys, field_sets};
 
 /// The real server stops listing unknown and duplicate fields at this many.
 pub(crate) const MAX_REMARKS: usize = 100;
@@ -62,6 +63,8 @@ pub fn to_vec(value: &Value) -> Vec<u8> {
 struct Reader {
     levels_left: usize,
     repeats: Repeats,
+    /// Whether the source is JSON text, from which a member can be taken as it is written.
+    is_text: bool,
     items: Vec<Value>,
     entries: Vec<(Str, Value)>,
     duplicates: Vec<String>,
@@ -69,7 +72,14 @@ struct Reader {
 
 impl Reader {
     fn new(levels_left: usize, repeats: Repeats) -> Reader {
-        Reader { levels_left, repeats, items: Vec::new(), entries: Vec::with_capacity(64), duplicates: Vec::new() }
+        Reader {
+            levels_left,
+            repeats,
+            is_text: false,
+            items: Vec::new(),
+            entries: Vec::with_capacity(64),
+            duplicates: Vec::new(),
+        }
     }
 
     fn read(mut self, bytes: &[u8]) -> serde_json::Result<Parsed> {
@@ -77,10 +87,24 @@ impl Reader {
         let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
         let mut source = serde_json::Deserializer::from_str(&text);
         source.disable_recursion_limit();
+        self.is_text = true;
         let value = (&mut self).deserialize(&mut source)?;
         source.end()?;
         let duplicates = self.duplicates.iter().map(|path| path.strip_prefix('.').unwrap_or(path).into()).collect();
         Ok(Parsed { value, duplicates })
+    }
+
+    #[inline(never)]
+    fn field_set<E: de::Error>(&self, text: &str) -> Result<Value, E> {
+        if let Some(known) = field_sets::recall(text) {
+            return Ok(known);
+        }
+        let mut source = serde_json::Deserializer::from_str(text);
+        source.disable_recursion_limit();
+        let tree =
+            (&mut Reader::new(self.levels_left, Repeats::Replace)).deserialize(&mut source).map_err(E::custom)?;
+        field_sets::remember(text, &tree);
+        Ok(tree)
     }
 
     fn descend<E: de::Error>(&mut self) -> Result<(), E> {
@@ -192,7 +216,10 @@ impl<'de> Visitor<'de> for &mut Reader {
         self.descend()?;
         let (start, mut known) = (self.entries.len(), self.duplicates.len());
         while let Some(key) = source.next_key::<Str>()? {
-            let value = source.next_value_seed(&mut *self)?;
+            let value = match key == "fieldsV1" && self.is_text && self.levels_left > field_sets::MAX_DEPTH {
+                true => self.field_set(source.next_value::<&RawValue>()?.get())?,
+                false => source.next_value_seed(&mut *self)?,
+            };
             if self.duplicates.len() > known {
                 self.prefix_duplicates(known, format_args!(".{key}"));
                 known = self.duplicates.len();

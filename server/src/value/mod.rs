@@ -6,6 +6,7 @@
 
 mod convert;
 mod edit;
+mod field_sets;
 pub mod json;
 mod map;
 pub mod yaml;
@@ -197,6 +198,15 @@ impl Value {
     /// Whether an object has a `metadata.deletionTimestamp`.
     pub fn is_terminating(&self) -> bool {
         self.get("metadata").get("deletionTimestamp").is_set()
+    }
+
+    /// Whether both are one list or map in memory, which makes them equal without a look inside.
+    pub(crate) fn is_shared_with(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::List(a), Value::List(b)) => std::ptr::eq(a.as_slice(), b.as_slice()),
+            (Value::Map(a), Value::Map(b)) => a.is_shared_with(b),
+            _ => false,
+        }
     }
 
     /// Whether lists and maps nest more than `levels` deep. It recurses no further than that.

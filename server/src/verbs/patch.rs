@@ -97,7 +97,7 @@ fn edit(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: patch, duplic
     if !is_strategic {
         decode::check_type(&new, form).map_err(|error| refuse(error.message))?;
     }
-    let unknown = form.normalize(&mut new).map_err(refuse)?;
+    let unknown = form.normalize_patched(&mut new, old).map_err(refuse)?;
     decode::remark_on_fields(call, duplicates.clone(), &unknown).map_err(refuse)?;
     if !form.schema.custom {
         form.stamp(&mut new);
@@ -160,7 +160,7 @@ fn apply(call: &Call<'_>, form: &Form, old: &Value, Parsed { value: applied, dup
     let force = call.options.sent.get("force").is_true();
     let mut new = call.as_writer(form, |writer| ownership::apply(writer, live, form.empty(), applied, force))?;
     form.stamp(&mut new);
-    form.normalize_applied(&mut new).map_err(|why| {
+    form.normalize_applied(&mut new, old).map_err(|why| {
         let (namespace, name, kind) = (applied.namespace(), applied.name(), go::type_of(applied));
         ApiError::plain(format_args!(
             "failed to convert new object ({namespace}/{name}; {kind}) to proper version: \

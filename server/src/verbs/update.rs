@@ -26,6 +26,7 @@ pub(super) async fn update(call: &Call<'_>) -> Result<Reply> {
             return Err(failed_precondition(call, "UID", sent.uid(), old.uid()));
         }
         let mut new = sent.clone();
+        new.share_members_with(old);
         call.as_writer(form, |writer| {
             ownership::record_update(writer, if old.is_set() { old } else { form.empty() }, &mut new)
         });
@@ -129,7 +130,7 @@ fn prepare(call: &Call<'_>, new: &mut Value, old: &Value) -> Result<()> {
     call.frozen().iter().for_each(|path| keep(new, old, path));
     keep_server_fields(new, old);
     part.map_or(kind.rules.prepare, |part| part.prepare)(new, old, call)?;
-    kind.form.tidy(new)?;
+    kind.form.tidy_changed(new, old)?;
     if part.is_none_or(|part| part.raises_generation) {
         kind.raise_generation(new, old);
     }
