@@ -4,9 +4,8 @@ ARG BUILDER=docker.io/library/rust:1.95-slim-bookworm
 
 FROM ${BUILDER} AS build
 ARG OPT_LEVEL=3
-# One codegen unit makes the binary smaller. Linked statically, getrandom would otherwise need /dev/urandom.
-ENV CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1 \
-    CARGO_PROFILE_RELEASE_OPT_LEVEL=${OPT_LEVEL} \
+# Linked statically, getrandom would otherwise need /dev/urandom.
+ENV CARGO_PROFILE_RELEASE_OPT_LEVEL=${OPT_LEVEL} \
     CARGO_PROFILE_RELEASE_STRIP=symbols \
     RUSTFLAGS='-C target-feature=+crt-static --cfg getrandom_backend="linux_getrandom"'
 WORKDIR /source

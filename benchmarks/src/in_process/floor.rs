@@ -1,52 +1,45 @@
 //! The least that any fake behind a `kube::Client` can cost: a service that has kubefake's replies ready.
 
-use std::convert::Infallible;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError},
+};
 
-use anyhow::Result;
+use anyhow::Context;
 use bytes::Bytes;
-use http::{Method, Request, Response};
-use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, Client, client::Body};
-use kubefake::Fake;
+use http::{Request, Response};
+use kube::{Client, client::Body};
 
-use super::work::numbered_pods;
-
-const PODS: &str = "/api/v1/namespaces/default/pods";
-
-#[derive(Clone)]
-pub struct Replies {
-    one: Bytes,
-    all: Bytes,
-    selected: Bytes,
-}
+/// The replies to one run of some work, in their order.
+#[derive(Clone, Default)]
+pub struct Replies(Arc<Mutex<VecDeque<Bytes>>>);
 
 impl Replies {
-    pub async fn of_kubefake(template: &Pod, count: usize) -> Result<Replies> {
-        let client = Fake::new().client();
-        let pods = Api::<Pod>::namespaced(client.clone(), "default");
-        for pod in numbered_pods(template, count) {
-            pods.create(&Default::default(), &pod).await?;
-        }
-        let get = async |rest: &str| {
-            anyhow::Ok(client.request_text(Request::get(format!("{PODS}{rest}")).body(Vec::new())?).await?.into())
-        };
-        Ok(Replies {
-            one: get("/object-0000000").await?,
-            all: get("").await?,
-            selected: get("?labelSelector=shard=0").await?,
-        })
+    fn with<T>(&self, act: impl FnOnce(&mut VecDeque<Bytes>) -> T) -> T {
+        act(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub fn client(self) -> Client {
-        let service = tower::service_fn(move |request: Request<Body>| {
-            let is_list = request.method() == Method::GET && request.uri().path() == PODS;
-            let reply = match request.uri().query().unwrap_or_default() {
-                _ if !is_list => &self.one,
-                "" => &self.all,
-                _ => &self.selected,
-            };
-            std::future::ready(Ok::<_, Infallible>(Response::new(Body::from(reply.clone()))))
-        });
-        Client::new(service, "default")
+    /// A client that asks `source`, and keeps each reply.
+    pub fn recording(&self, source: Client) -> Client {
+        let replies = self.clone();
+        let record = move |request: Request<Body>| {
+            let (source, replies) = (source.clone(), replies.clone());
+            async move {
+                let reply = source.send(request).await?.into_body().collect_bytes().await?;
+                replies.with(|all| all.push_back(reply.clone()));
+                anyhow::Ok(Response::new(Body::from(reply)))
+            }
+        };
+        Client::new(tower::service_fn(record), "default")
+    }
+
+    /// A client that gives the replies again.
+    pub fn replaying(&self) -> Client {
+        let replies = self.clone();
+        let replay = move |_: Request<Body>| {
+            let reply = replies.with(VecDeque::pop_front).context("the work made more calls than were recorded");
+            std::future::ready(reply.map(|reply| Response::new(Body::from(reply))))
+        };
+        Client::new(tower::service_fn(replay), "default")
     }
 }

@@ -27,10 +27,11 @@ use crate::{
 pub async fn clients(arguments: &Arguments) -> Result<Table> {
     let (pod, sizes) = inputs(arguments)?;
     let mut table = Table::default();
-    let ours = async |seeds| Ok(Fake::builder().objects(seeds).build().client());
+    let ours = async |seeds: Vec<Pod>| anyhow::Ok(Fake::builder().objects(seeds).build().client());
     table.add("kubefake", work::calls(&pod, sizes, ours).await?.into());
-    let replies = floor::Replies::of_kubefake(&pod, sizes.count).await?;
-    let mut floor = work::calls(&pod, sizes, async |_| Ok(replies.clone().client())).await?;
+    let replies = floor::Replies::default();
+    work::calls(&pod, sizes, async |seeds| ours(seeds).await.map(|client| replies.recording(client))).await?;
+    let mut floor = work::calls(&pod, sizes, async |_| Ok(replies.replaying())).await?;
     floor.0.retain(|(name, _)| !name.contains("seeded") && !name.contains("process"));
     table.add("floor", floor.into());
     if !arguments.no_peers {
