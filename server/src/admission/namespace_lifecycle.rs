@@ -13,7 +13,9 @@ fn mutate(attempt: &Attempt<'_>, object: &mut Value) -> Result<()> {
         return Err(attempt.forbid(object, "this namespace may not be deleted"));
     }
     let name = &request.namespace;
-    if name.is_empty() || attempt.operation == Operation::Delete {
+    // A review is only a question, and its answer must not tell whether the namespace exists.
+    let is_review = request.group == "authorization.k8s.io";
+    if name.is_empty() || is_review || matches!(attempt.operation, Operation::Delete | Operation::Connect) {
         return Ok(());
     }
     match attempt.call.cluster.get("namespaces", "", name) {

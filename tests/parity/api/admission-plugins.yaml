@@ -153,3 +153,8 @@
     - {patch: /apis/certificates.k8s.io/v1/certificatesigningrequests/$ns/status, headers: *asDev, body: {status: {conditions: [{type: Failed, status: "True"}]}}}
     - {patch: /apis/rbac.authorization.k8s.io/v1/clusterroles/$ns, type: json, body: [{op: add, path: /rules/-, value: {apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [example.com/*], verbs: [approve]}}], only: []}
     - {patch: /apis/certificates.k8s.io/v1/certificatesigningrequests/$ns/approval, headers: *asDev, body: *approved, until: 200, only: []}
+
+- name: a review and an exec do not need their namespace to exist
+  steps:
+    - {post: /apis/authorization.k8s.io/v1/namespaces/$ns-missing/localsubjectaccessreviews, body: {spec: {user: a, resourceAttributes: {namespace: $ns-missing, verb: get, resource: pods}}}, only: [status]}
+    - {post: "/api/v1/namespaces/$ns-missing/pods/a/exec?command=ls&stdout=true"}
