@@ -251,7 +251,7 @@ impl ops::Sub for Quantity {
     type Output = Quantity;
 
     fn sub(self, other: Quantity) -> Quantity {
-        self + Quantity { digits: other.digits.saturating_neg(), ..other }
+        ops::Add::add(self, Quantity { digits: other.digits.saturating_neg(), ..other })
     }
 }
 

@@ -131,7 +131,7 @@ fn grouped(number: &str) -> Text {
     let whole = number.find('.').unwrap_or(number.len());
     let mut out = Text::new();
     for (index, digit) in number.char_indices() {
-        if index < whole && (whole - index) % 3 == 0 && out.ends_with(|last: char| last.is_ascii_digit()) {
+        if index < whole && (whole - index).is_multiple_of(3) && out.ends_with(|last: char| last.is_ascii_digit()) {
             out.push(',');
         }
         out.push(digit);
