@@ -5,9 +5,9 @@ mod network;
 mod objects;
 mod report;
 
-use std::{env, path::PathBuf};
+use std::{env, path::PathBuf, process::Command};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::report::Table;
@@ -17,6 +17,9 @@ use crate::report::Table;
 struct Arguments {
     /// The parts to run [default: all]
     parts: Vec<Part>,
+    /// The part that this process is to run itself
+    #[arg(long, hide = true)]
+    only: Option<Part>,
     /// Use a fiftieth of each size, to see that it all runs
     #[arg(long)]
     quick: bool,
@@ -67,6 +70,12 @@ enum Part {
     Growth,
 }
 
+impl Part {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+}
+
 impl Arguments {
     /// The full size, or that of a quick run.
     fn size(&self, full: usize) -> usize {
@@ -81,15 +90,18 @@ impl Arguments {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    if let Some(part) = arguments.only {
+        println!("## {}\n\n{}", part.name(), measure(part, &arguments).await?);
+        return Ok(());
+    }
     if arguments.assets.is_none() {
         eprintln!("KUBEBUILDER_ASSETS is not set, so the real server is left out");
     }
-    // In this order whatever was asked, since `clients` times the first fake of the process.
-    for part in
-        Part::value_variants().iter().filter(|part| arguments.parts.is_empty() || arguments.parts.contains(part))
-    {
-        let table = measure(*part, &arguments).await?;
-        println!("## {}\n\n{table}", part.to_possible_value().unwrap_or_else(|| "".into()).get_name());
+    // A process for each part, so that none finds caches warm or memory held by the one before.
+    for part in if arguments.parts.is_empty() { Part::value_variants() } else { &arguments.parts } {
+        let run =
+            Command::new(env::current_exe()?).args(env::args_os().skip(1)).args(["--only", &part.name()]).status()?;
+        ensure!(run.success(), "the part {} failed", part.name());
     }
     Ok(())
 }

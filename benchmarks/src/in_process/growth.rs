@@ -8,14 +8,16 @@ use kubefake_server::{Cluster, Media, Payload, Request, Value, Verb, value};
 
 use crate::{
     Arguments,
+    objects::{self, Sample},
     report::{Column, Table},
 };
 
 type Work = fn(usize) -> Result<Duration>;
 
-const WORK: [(&str, usize, Work); 6] = [
+const WORK: [(&str, usize, Work); 7] = [
     ("delete an owner and its dependents", 100_000, cascade),
-    ("load objects from YAML", 100_000, load),
+    ("load small ConfigMaps from YAML", 100_000, load_config_maps),
+    ("load Pods from YAML", 100_000, load_pods),
     ("create objects, and list them in pages", 500_000, page),
     ("a write, sent to each watcher", 5000, broadcast),
     ("a strategic patch of each env entry", 3000, |count| rewrite_env(count, Media::StrategicPatch)),
@@ -54,10 +56,11 @@ fn touch(cluster: &Cluster, name: &str, number: usize) -> Result<()> {
 }
 
 /// How many objects there are, counted through pages of 500.
-fn count_in_pages(cluster: &Cluster) -> Result<usize> {
+fn count_in_pages(cluster: &Cluster, resource: &str) -> Result<usize> {
     let (mut count, mut token) = (0, String::new());
     loop {
-        let reply = cluster.handle_now(config_maps(Verb::List).with("limit", "500").with("continue", &token))?;
+        let reply = cluster
+            .handle_now(Request::new(Verb::List, "v1", resource).with("limit", "500").with("continue", &token))?;
         let Payload::List(page) = reply.payload else { anyhow::bail!("a list gave no page") };
         count += page.items.len();
         token = page.metadata.get("continue").str().into();
@@ -77,26 +80,34 @@ fn cascade(count: usize) -> Result<Duration> {
     let started = Instant::now();
     cluster.handle_now(config_maps(Verb::Delete).named("owner"))?;
     let time = started.elapsed();
-    ensure!(count_in_pages(cluster)? == 0, "some dependents are left");
+    ensure!(count_in_pages(cluster, "configmaps")? == 0, "some dependents are left");
     Ok(time)
 }
 
-fn load(count: usize) -> Result<Duration> {
-    let document = |number| {
-        format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: map-{number}\ndata:\n  key: value\n")
-    };
-    let (cluster, text) = (&Cluster::default(), String::from_iter((0..count).map(document)));
+fn load_config_maps(count: usize) -> Result<Duration> {
+    load("configmaps", count, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: NAME\ndata:\n  key: value\n")
+}
+
+fn load_pods(count: usize) -> Result<Duration> {
+    let pod = serde_saphyr::to_string(&Sample::pod()?.numbered(0))?;
+    load("pods", count, &pod.replace(&objects::name(0), "NAME"))
+}
+
+fn load(resource: &str, count: usize, template: &str) -> Result<Duration> {
+    let documents = (0..count)
+        .map(|number| format!("---\n{}", template.replace("name: NAME", &format!("name: {}", objects::name(number)))));
+    let (cluster, text) = (&Cluster::default(), String::from_iter(documents));
     let started = Instant::now();
-    Fixtures::new().text("maps.yaml", text).load(cluster)?;
+    Fixtures::new().text("objects.yaml", text).load(cluster)?;
     let time = started.elapsed();
-    ensure!(count_in_pages(cluster)? == count, "some objects were not loaded");
+    ensure!(count_in_pages(cluster, resource)? == count, "some objects were not loaded");
     Ok(time)
 }
 
 fn page(count: usize) -> Result<Duration> {
     let (cluster, started) = (&Cluster::default(), Instant::now());
     (0..count).try_for_each(|number| create(cluster, value!({"name": format!("map-{number}")})).map(drop))?;
-    ensure!(count_in_pages(cluster)? == count, "the pages miss some objects");
+    ensure!(count_in_pages(cluster, "configmaps")? == count, "the pages miss some objects");
     Ok(started.elapsed())
 }
 

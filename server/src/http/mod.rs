@@ -60,7 +60,8 @@ pub fn router() -> Router {
 
 pub(crate) async fn read_body(body: Body, limit: usize) -> Result<bytes::Bytes> {
     match Limited::new(body, limit).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
+        // A copy, since the action log keeps it, and a slice would keep the connection's whole read buffer.
+        Ok(collected) => Ok(bytes::Bytes::copy_from_slice(&collected.to_bytes())),
         Err(error) if error.is::<LengthLimitError>() => Err(ApiError::too_large(format_args!("limit is {limit}"))),
         Err(error) => Err(ApiError::bad_request(error)),
     }

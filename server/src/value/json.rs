@@ -47,6 +47,20 @@ pub fn parse_request(bytes: &[u8], repeats: Repeats) -> serde_json::Result<Parse
     Reader::new(MAX_DEPTH, repeats).read(bytes)
 }
 
+/// Reads a `fieldsV1` that may nest `levels` deep, unless it was read lately.
+#[inline(never)]
+pub(crate) fn parse_field_set(text: &str, levels: usize) -> serde_json::Result<Value> {
+    if let Some(known) = field_sets::recall(text).filter(|_| levels > field_sets::MAX_DEPTH) {
+        return Ok(known);
+    }
+    let mut source = serde_json::Deserializer::from_str(text);
+    source.disable_recursion_limit();
+    let tree = (&mut Reader::new(levels, Repeats::Replace)).deserialize(&mut source)?;
+    source.end()?;
+    field_sets::remember(text, &tree);
+    Ok(tree)
+}
+
 /// Appends compact JSON.
 pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("keys are strings, and a Vec takes every byte");
@@ -92,19 +106,6 @@ impl Reader {
         source.end()?;
         let duplicates = self.duplicates.iter().map(|path| path.strip_prefix('.').unwrap_or(path).into()).collect();
         Ok(Parsed { value, duplicates })
-    }
-
-    #[inline(never)]
-    fn field_set<E: de::Error>(&self, text: &str) -> Result<Value, E> {
-        if let Some(known) = field_sets::recall(text) {
-            return Ok(known);
-        }
-        let mut source = serde_json::Deserializer::from_str(text);
-        source.disable_recursion_limit();
-        let tree =
-            (&mut Reader::new(self.levels_left, Repeats::Replace)).deserialize(&mut source).map_err(E::custom)?;
-        field_sets::remember(text, &tree);
-        Ok(tree)
     }
 
     fn descend<E: de::Error>(&mut self) -> Result<(), E> {
@@ -216,8 +217,9 @@ impl<'de> Visitor<'de> for &mut Reader {
         self.descend()?;
         let (start, mut known) = (self.entries.len(), self.duplicates.len());
         while let Some(key) = source.next_key::<Str>()? {
-            let value = match key == "fieldsV1" && self.is_text && self.levels_left > field_sets::MAX_DEPTH {
-                true => self.field_set(source.next_value::<&RawValue>()?.get())?,
+            let value = match key == "fieldsV1" && self.is_text {
+                true => parse_field_set(source.next_value::<&RawValue>()?.get(), self.levels_left)
+                    .map_err(de::Error::custom)?,
                 false => source.next_value_seed(&mut *self)?,
             };
             if self.duplicates.len() > known {

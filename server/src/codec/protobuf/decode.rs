@@ -28,6 +28,10 @@ fn value(occurrences: &[Field<'_>], schema: &Schema, depth: usize) -> Result<Val
         Shape::Object(object) => structure(occurrences, object, depth + 1),
         Shape::List(shape) => list(occurrences, &shape.items, depth + 1),
         Shape::Either(choices) => either(occurrences, choices, depth),
+        Shape::Raw if schema.name.ends_with(".FieldsV1") => match last_fields::<1>(occurrences)?[0].text()?.as_str() {
+            "" => Ok(Value::Null),
+            text => json::parse_field_set(text, MAX_DEPTH).map_err(|_| Fault::NotJson),
+        },
         shape => leaf(occurrences, shape),
     }
 }
