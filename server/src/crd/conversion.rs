@@ -27,7 +27,7 @@ pub(crate) async fn convert(call: &Call<'_>, mut objects: Vec<Value>, target: &K
         }
     }
     let mut foreign: Vec<_> = objects.iter_mut().filter(|object| is_foreign(object)).collect();
-    if let Some(source) = with_webhook(target).filter(|_| !foreign.is_empty()) {
+    if let Some(source) = with_webhook(target).filter(|_| !foreign.is_empty() && !is_inert(call.cluster, target)) {
         call.before_webhook(&target.collection).await?;
         let (group, version) = split_api_version(foreign[0].get("apiVersion").str());
         let subject = format!("conversion webhook for {group}/{version}, Kind={}", target.kind);
