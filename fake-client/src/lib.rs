@@ -30,6 +30,7 @@ pub mod prelude {
 }
 
 #[cfg(all(doctest, feature = "fake"))]
+#[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/access.md")]
 #[doc = include_str!("../../docs/admission.md")]
 struct Manual;
