@@ -187,6 +187,25 @@ async fn advancing_the_clock_moves_timestamps() {
     assert!(year(made["metadata"]["creationTimestamp"].as_str().unwrap()) >= before + 10);
 }
 
+#[tokio::test]
+async fn requests_are_served_during_a_long_advance() {
+    let served = Served::start(&mut kubefake(&["serve", "--controllers", "workloads"]));
+    let (remote, path) = (served.remote(), "/apis/batch/v1/namespaces/default/cronjobs");
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "tick", "image": "tick"}]});
+    let spec = json!({"schedule": "* * * * *", "jobTemplate": {"spec": {"template": {"spec": pod}}}});
+    ask(&remote, &format!("POST {path}"), &json!({"metadata": {"name": "tick"}, "spec": spec}).to_string()).await;
+
+    let mut advancing = command(&served, &["advance", "2000000h"]).spawn().unwrap();
+    let has_run = async {
+        while ask(&remote, &format!("GET {path}/tick"), "").await.1["status"]["lastSuccessfulTime"].is_null() {}
+    };
+    let outcome = tokio::time::timeout(std::time::Duration::from_secs(30), has_run).await;
+    let is_still_advancing = advancing.try_wait().unwrap().is_none();
+    advancing.kill().unwrap();
+    advancing.wait().unwrap();
+    assert!(outcome.is_ok() && is_still_advancing);
+}
+
 /// Adds a reactor for creates, and gives its id.
 fn on_create(served: &Served, mut rule: Value) -> String {
     rule["match"] = json!({"verbs": ["create"], "resource": "configmaps"});

@@ -137,15 +137,20 @@ impl Cluster {
     /// Moves the cluster's clock forward, stopping at each moment that a controller waits for. tokio's clock stays
     /// where it is.
     pub fn advance(&self, mut time: Duration) {
-        loop {
-            let next = self.agenda().between_rounds(self, || self.surroundings(|all| all.timers.next()));
-            if time.is_zero() {
-                return self.control().beat();
-            }
-            let step = time.min(clock::until(next, self.now()));
-            self.0.clock.skip(step);
-            time -= step;
+        while self.advance_one_stop(&mut time) {}
+    }
+
+    /// Does the work that is due, and spends `time` up to the next. False once there is none left to spend.
+    pub(crate) fn advance_one_stop(&self, time: &mut Duration) -> bool {
+        let next = self.agenda().between_rounds(self, || self.surroundings(|all| all.timers.next()));
+        if time.is_zero() {
+            self.control().beat();
+            return false;
         }
+        let step = clock::until(next, self.now()).min(*time);
+        self.0.clock.skip(step);
+        *time -= step;
+        true
     }
 
     /// The latest resourceVersion.

@@ -68,16 +68,23 @@ func TestAnInjectedFaultFailsOneCreate(t *testing.T) {
 	must(t, err)
 }
 
+// A renewal that is cancelled on its way can still land, and the release would then conflict with it.
+type finishingLock struct{ resourcelock.Interface }
+
+func (lock finishingLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return lock.Interface.Update(context.WithoutCancel(ctx), record)
+}
+
 func TestTheLeadPassesOnWhenItIsReleased(t *testing.T) {
 	_, clientset := newCluster(t)
 	leaders := make(chan string, 2)
 	stand := func(ctx context.Context, identity string) {
 		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-			Lock: &resourcelock.LeaseLock{
+			Lock: finishingLock{&resourcelock.LeaseLock{
 				LeaseMeta:  metav1.ObjectMeta{Namespace: "default", Name: "lead"},
 				Client:     clientset.CoordinationV1(),
 				LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
-			},
+			}},
 			LeaseDuration:   time.Hour,
 			RenewDeadline:   time.Minute,
 			RetryPeriod:     50 * time.Millisecond,

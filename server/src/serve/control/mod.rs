@@ -66,6 +66,7 @@ async fn answer(site: &Site, head: &Parts, body: axum::body::Body) -> Result<Res
         ("POST", ["reactors"]) => Ok(reply(201, &faults::add_reactor(order)?)),
         ("POST", ["watch-faults"]) => Ok(reply(201, &faults::disrupt_watches(order)?)),
         ("POST", ["reactors", id, "wait"]) => Ok(reply(200, &faults::wait(order, id).await?)),
+        ("POST", ["clock"]) => Ok(reply(200, &state::advance(order).await?)),
         (method, path) => Ok(reply(200, &carry_out(order, method, path)?)),
     }
 }
@@ -83,7 +84,6 @@ fn carry_out(order: &Order<'_>, method: &str, path: &[&str]) -> Result<Value> {
         ("DELETE", ["snapshots", name]) => state::forget_snapshot(hosted, name),
         ("POST", ["snapshots", name, "restore"]) => state::restore(hosted, name),
         ("GET", ["clock"]) => Ok(state::clock(hosted)),
-        ("POST", ["clock"]) => state::advance(order),
         ("POST", ["pod-rules"]) => state::add_pod_rules(order),
         ("DELETE", ["pod-rules"]) => Ok(state::clear_pod_rules(hosted)),
         ("GET", ["reactors"]) => Ok(faults::reactors(hosted)),

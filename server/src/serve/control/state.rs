@@ -59,13 +59,17 @@ pub(super) fn clock(hosted: &Hosted) -> Value {
     value!({"now": clock::format_micros(hosted.cluster.now())})
 }
 
-pub(super) fn advance(order: &Order<'_>) -> Result<Value> {
+/// Other requests are served between the stops, and a client that hangs up ends it.
+pub(super) async fn advance(order: &Order<'_>) -> Result<Value> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Wish {
         advance: String,
     }
-    order.hosted.cluster.advance(length_of_time(&order.read::<Wish>()?.advance)?);
+    let mut time = length_of_time(&order.read::<Wish>()?.advance)?;
+    while order.hosted.cluster.advance_one_stop(&mut time) {
+        tokio::task::yield_now().await;
+    }
     Ok(clock(&order.hosted))
 }
 
