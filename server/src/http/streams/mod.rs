@@ -3,6 +3,8 @@
 mod channels;
 mod spdy;
 
+use std::time::Duration;
+
 use axum::response::Response;
 use http::{HeaderName, HeaderValue, header, request::Parts};
 use hyper::upgrade::OnUpgrade;
@@ -17,6 +19,9 @@ const SPDY_PROTOCOL: HeaderName = HeaderName::from_static("x-stream-protocol-ver
 const V4: &str = "v4.channel.k8s.io";
 const V5: &str = "v5.channel.k8s.io";
 const TUNNEL: &str = "SPDY/3.1+portforward.k8s.io";
+/// Older releases of client-go drop output that arrives before they have set up their streams, and give no sign of being
+/// ready. A real process takes long enough to start.
+const CLIENT_GO_SET_UP: Duration = Duration::from_millis(25);
 
 /// Upgrades the connection, if the response offers a session and the request asks for an upgrade.
 pub(super) fn upgrade(request: &mut Parts, mut response: Response) -> Result<Response> {
@@ -28,7 +33,9 @@ pub(super) fn upgrade(request: &mut Parts, mut response: Response) -> Result<Res
     if let Some(upgrade) = Upgrade::offered(request) {
         name = header::SEC_WEBSOCKET_PROTOCOL;
         protocol = agree(request, &name, if is_forward { &[V5, V4, TUNNEL] } else { &[V5, V4] })?;
-        response = over_websocket(upgrade, protocol, session)?;
+        // Other clients offer older versions too.
+        let is_client_go = request.headers.get(&name).is_some_and(|offer| offer == V5);
+        response = over_websocket(upgrade, protocol, session, is_client_go)?;
     } else if wants_spdy && let Some(connection) = request.extensions.remove::<OnUpgrade>() {
         name = SPDY_PROTOCOL;
         protocol = agree(request, &name, if is_forward { &["portforward.k8s.io"] } else { &[V4] })?;
@@ -53,13 +60,16 @@ fn agree(request: &Parts, name: &HeaderName, known: &[&'static str]) -> Result<&
     found.copied().ok_or_else(|| ApiError::unimplemented(format_args!("any stream protocol but {}", known.join(", "))))
 }
 
-fn over_websocket(upgrade: Upgrade, protocol: &str, session: Session) -> Result<Response> {
+fn over_websocket(upgrade: Upgrade, protocol: &str, session: Session, is_client_go: bool) -> Result<Response> {
     if protocol == TUNNEL {
         return Ok(upgrade.accept(|socket| spdy::serve(Carrier::Tunnel(Box::new(socket)), session)));
     } else if matches!(&session, Session::Forward { asked, .. } if asked.is_empty()) {
         return Err(ApiError::bad_request("at least 1 port is required"));
     }
     Ok(upgrade.accept(async move |mut socket| {
+        if is_client_go {
+            tokio::time::sleep(CLIENT_GO_SET_UP).await;
+        }
         // A failure says no more than that the client has gone.
         _ = match session {
             Session::Process(output, streams) => channels::process(&mut socket, output, streams).await,
