@@ -1,6 +1,6 @@
 //! A fake Kubernetes clientset with a real API server's answers, and shared [informers and listers](informer).
 //!
-#![cfg_attr(all(doc, feature = "fake"), doc = include_str!("../../docs/rust.md"))]
+#![cfg_attr(all(doc, feature = "fake"), doc = include_str!("../docs/rust.md"))]
 
 #[cfg(feature = "fake")]
 pub mod call;

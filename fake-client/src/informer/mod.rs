@@ -1,6 +1,6 @@
 //! Shared informers, indexers and listers, for any [`kube::Client`]: a fake's or a real cluster's.
 //!
-#![cfg_attr(doc, doc = include_str!("../../../docs/informers.md"))]
+#![cfg_attr(doc, doc = include_str!("../../docs/informers.md"))]
 
 mod cache;
 mod factory;
