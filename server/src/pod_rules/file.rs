@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
 use super::{Behaviour, Output, PodRule};
 use crate::{ApiError, Result, Str, Value, validation::formats, value::yaml};
@@ -48,6 +48,7 @@ struct Process {
     command: Vec<Str>,
     stdout: Str,
     stderr: Str,
+    #[serde(deserialize_with = "in_range")]
     exit_code: u8,
     echo: bool,
 }
@@ -55,6 +56,7 @@ struct Process {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Listener {
+    #[serde(deserialize_with = "in_range")]
     port: u16,
     reply: Option<Str>,
     #[serde(default)]
@@ -118,6 +120,12 @@ fn read(entry: &Value) -> Result<PodRule> {
         (None, true) => Ok(rule.port_echoes(port)),
         _ => Err(ApiError::bad_request(format_args!("port {port} needs either a reply or echo"))),
     })
+}
+
+/// Names the number, which serde_json does not when a user's build turns on its `arbitrary_precision`.
+fn in_range<'de, D: Deserializer<'de>, T: TryFrom<i64>>(source: D) -> Result<T, D::Error> {
+    let number = i64::deserialize(source)?;
+    T::try_from(number).map_err(|_| D::Error::custom(format_args!("{number} is out of range")))
 }
 
 impl Process {
