@@ -73,11 +73,19 @@ impl<'a> Spelling<'a> {
     }
 
     fn quantity(&self) -> Quantity {
-        let all = || self.whole.bytes().chain(self.fraction.bytes()).skip_while(|digit| *digit == b'0');
         let kept = if self.notation == Notation::Binary { MAX_DIGITS / 2 + 1 } else { MAX_DIGITS };
-        let mut digits = all().take(kept).fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
-        digits += i128::from(all().skip(kept).any(|digit| digit != b'0'));
-        let mut exponent = all().skip(kept).count() as i32 - self.fraction.len() as i32;
+        let (mut digits, mut count, mut is_inexact) = (0_i128, 0, false);
+        for part in [self.whole, self.fraction] {
+            for digit in part.as_bytes() {
+                count += usize::from(count > 0 || *digit != b'0');
+                match count <= kept {
+                    true => digits = digits * 10 + i128::from(digit - b'0'),
+                    false => is_inexact |= *digit != b'0',
+                }
+            }
+        }
+        digits += i128::from(is_inexact);
+        let mut exponent = count.saturating_sub(kept) as i32 - self.fraction.len() as i32;
         match self.notation {
             Notation::Binary => digits <<= 10 * self.power,
             _ => exponent += self.power,
@@ -108,6 +116,13 @@ impl Quantity {
     /// The quantity in a decoded object. What is absent is zero.
     pub fn of(value: &Value) -> Quantity {
         value.str().parse().unwrap_or_default()
+    }
+
+    /// Whether `text` is one of the many, such as `250m` and `64Mi`, that are canonical at a glance.
+    pub fn is_plainly_canonical(text: &str) -> bool {
+        let ([digits @ .., b'K' | b'M' | b'G' | b'T', b'i'] | [digits @ .., b'm' | b'k' | b'M' | b'G' | b'T'] | digits) =
+            text.as_bytes();
+        matches!(digits, [b'1'..=b'9'] | [b'1'..=b'9', b'0'..=b'9'] | [b'1'..=b'9', b'0'..=b'9', b'0'..=b'9'])
     }
 
     /// How the real server writes `text` back, rounded up to a multiple of ten to the power `precision`.

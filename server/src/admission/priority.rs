@@ -1,7 +1,7 @@
 //! Priority: a Pod takes its priority from its class, and one class at most is the default.
 
 use super::{Attempt, Operation, Plugin};
-use crate::{Cluster, Result, Value, Verb, value};
+use crate::{Cluster, Result, Value, Verb, kinds::DEFAULT_PRIORITY, value};
 
 pub(super) const PLUGIN: Plugin = Plugin { mutate, validate, ..Plugin::named("Priority") };
 
@@ -65,6 +65,6 @@ fn validate(attempt: &Attempt<'_>, class: &Value) -> Result<()> {
 }
 
 fn default_class(cluster: &Cluster) -> Option<Value> {
-    let defaults = cluster.values(CLASSES, "").into_iter().filter(|class| class.get("globalDefault").is_true());
+    let defaults = cluster.indexed(DEFAULT_PRIORITY).into_iter().map(|place| cluster.value(CLASSES, "", &place.key));
     defaults.min_by_key(|class| class.get("value").int())
 }

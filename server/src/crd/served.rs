@@ -58,7 +58,7 @@ pub(super) fn kinds(source: &Value, kubernetes: KubernetesVersion) -> Vec<Arc<Ki
         let mut kind = Kind::new(describe(source, version, &compiled), &instance::RULES, kubernetes);
         let mut form = Form::new(kind.form.api_version.clone(), kind.kind.clone(), kind.schema.clone(), kubernetes);
         let defaults = compiled.clone();
-        form.defaults = Box::new(move |object| defaults.root.apply_defaults(object));
+        form.defaults = Box::new(move |object, stored| defaults.root.apply_defaults(object, stored));
         form.fingerprint = fingerprint;
         kind.form = Arc::new(form);
         (kind.is_storage, kind.is_served) = (version.get("storage").is_true(), version.get("served").is_true());

@@ -42,7 +42,7 @@ impl Kind {
     pub fn new(resource: Resource, rules: &'static Rules, version: KubernetesVersion) -> Kind {
         let api_version = resource::api_version(&resource.group, &resource.version);
         let mut form = Form::new(api_version, resource.kind.clone(), resource.schema.clone(), version);
-        form.defaults = Box::new(rules.defaults);
+        form.defaults = Box::new(|object, stored| rules.fill_in(object, stored));
         let group = rules.stored_as.map_or(resource.group.as_str(), |storage| storage.group);
         Kind {
             form: Arc::new(form),

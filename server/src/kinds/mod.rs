@@ -46,7 +46,7 @@ pub(crate) use kind::Kind;
 pub(crate) use namespace::FIRST_NAMESPACES;
 pub(crate) use registry::{Document, Registry};
 pub(crate) use rules::{Deletion, Dependents, Generation, Part, Rules, ScalePaths, StoredAs};
-pub(crate) use tokens::{AGGREGATING, blocked_owner, blocking, has_owners, owned_by};
+pub(crate) use tokens::{AGGREGATING, DEFAULT_PRIORITY, blocked_owner, blocking, has_owners, owned_by};
 
 /// The rules of a built-in resource.
 fn rules_of(group: &str, version: &str, plural: &str) -> &'static Rules {

@@ -25,6 +25,7 @@ pub(super) static RULES: Rules = Rules {
         Column::string("PreemptionPolicy", Cell::Text("preemptionPolicy", "")),
     ],
     bootstrap,
+    index: |class| class.get("globalDefault").is_true().then(|| super::DEFAULT_PRIORITY.into()).into_iter().collect(),
     ..Rules::PLAIN
 };
 

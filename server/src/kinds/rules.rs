@@ -36,6 +36,8 @@ pub(crate) struct Rules {
     /// Runs on every object that is decoded, before field ownership, so a client owns the defaults of its create.
     /// Strings and numbers that Go leaves out when zero are absent by then, so `or_set` covers both.
     pub defaults: fn(&mut Value),
+    /// Like `defaults`, and before them, for a large `spec`. A write that leaves that alone then need not parse it.
+    pub spec_defaults: Option<fn(&mut Value)>,
     /// For creates and updates of the main resource. Status has been reset by then.
     pub prepare: Prepare,
     /// For creates and updates of the main resource, `metadata` apart. `Field::old` gives the stored values.
@@ -74,6 +76,7 @@ impl Rules {
         generation: Generation::None,
         deprecation: "",
         defaults: |_| {},
+        spec_defaults: None,
         prepare: |_, _, _| Ok(()),
         validate: |_| {},
         status: Part::STATUS,
@@ -88,6 +91,14 @@ impl Rules {
         claims: |_| Vec::new(),
         bootstrap: |_| Vec::new(),
     };
+
+    /// Gives an object all its defaults.
+    pub fn fill_in(&self, object: &mut Value, stored: &Value) {
+        if let Some(defaults) = self.spec_defaults.filter(|_| !object.get("spec").is_shared_with(stored.get("spec"))) {
+            defaults(object.at_mut("spec"));
+        }
+        (self.defaults)(object);
+    }
 }
 
 /// What raises `metadata.generation`, which then starts at 1.

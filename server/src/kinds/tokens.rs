@@ -1,4 +1,4 @@
-//! The index tokens that the core controllers look objects up by.
+//! The index tokens that admission and the core controllers look objects up by.
 
 use crate::{Str, Value, store::Stored};
 
@@ -7,6 +7,9 @@ const BLOCKS: &str = "blocks/";
 
 /// Of the ClusterRoles that have an `aggregationRule`.
 pub(crate) const AGGREGATING: &str = "aggregating";
+
+/// Of the PriorityClasses that are the `globalDefault`.
+pub(crate) const DEFAULT_PRIORITY: &str = "default-priority";
 
 /// Of the objects that name this UID as an owner.
 pub(crate) fn owned_by(uid: &str) -> Str {

@@ -24,9 +24,12 @@ pub(crate) fn apply(writer: &Writer<'_>, live: &Value, empty: &Value, applied: &
         Writer { manager: "before-first-apply", ..*writer }.update(&mut entries, empty, live);
     }
     let mut own = writer.entry(Operation::Apply, claimed_by(applied, layout).without_subtrees(writer.ignored));
+    let recorded = without_identity(&own.fields).sealed();
     let mut object = merge(live, applied, layout);
     if let Some(before) = entries.take(&own) {
-        object = prune_abandoned(writer, object, &before, &own, &entries);
+        if before.api_version != own.api_version || before.fields != recorded {
+            object = prune_abandoned(writer, object, &before, &own, &entries);
+        }
         own.time = before.time;
     }
     let changes = Changes::between(live, &object, layout).ignoring(writer.ignored);
@@ -40,7 +43,7 @@ pub(crate) fn apply(writer: &Writer<'_>, live: &Value, empty: &Value, applied: &
     if object != *live {
         own.time = writer.now.clone();
     }
-    own.fields = without_identity(&own.fields);
+    own.fields = recorded;
     entries.0.push(own);
     object.set(MANAGED_FIELDS, entries.write());
     if writer.manager == KUBECTL {

@@ -14,26 +14,46 @@ use crate::{
 
 /// A null or empty container in `applied` removes nothing: only pruning does.
 pub(super) fn merge(live: &Value, applied: &Value, layout: Layout<'_>) -> Value {
+    changed(live, applied, layout).unwrap_or_else(|| live.clone())
+}
+
+/// `None` if `live` has it all already, and can stay shared.
+fn changed(live: &Value, applied: &Value, layout: Layout<'_>) -> Option<Value> {
     match layout {
-        _ if !layout.divides(live) || !layout.holds(applied) => applied.clone(),
-        Layout::Members(object) => merge_members(live.map(), applied.map(), object).into(),
-        Layout::Items(list) => merge_items(live.items(), applied.items(), list).into(),
-        Layout::Whole => applied.clone(),
+        _ if !layout.divides(live) || !layout.holds(applied) => (live != applied).then(|| applied.clone()),
+        Layout::Members(object) => merge_members(live.map(), applied.map(), object).map(Value::Map),
+        Layout::Items(list) if is_in_place(live.items(), applied.items(), list) => {
+            let mut merged = None::<Value>;
+            for (index, (item, applied)) in live.items().iter().zip(applied.items()).enumerate() {
+                if let Some(item) = changed(item, applied, Layout::item(list)) {
+                    merged.get_or_insert_with(|| live.clone()).list_mut().make_mut()[index] = item;
+                }
+            }
+            merged
+        }
+        Layout::Items(list) => Some(merge_items(live.items(), applied.items(), list).into()),
+        Layout::Whole => Some(applied.clone()),
     }
 }
 
-fn merge_members(live: &Map, applied: &Map, object: &ObjectShape) -> Map {
-    let mut members = Vec::with_capacity(live.len().max(applied.len()));
-    for (key, live, applied) in live.join(applied) {
-        let value = match (live, applied) {
-            (Some(live @ (Value::Map(_) | Value::List(_))), Some(applied)) => {
-                merge(live, applied, Layout::member(object, key))
-            }
-            _ => applied.or(live).cloned().unwrap_or_default(),
+fn merge_members(live: &Map, applied: &Map, object: &ObjectShape) -> Option<Map> {
+    let mut changes = Vec::new();
+    for (key, applied) in applied.entries() {
+        let change = match live.get(key) {
+            Some(live @ (Value::Map(_) | Value::List(_))) => changed(live, applied, Layout::member(object, key)),
+            Some(live) if live == applied => None,
+            _ => Some(applied.clone()),
         };
-        members.push((key.clone(), value));
+        if let Some(change) = change {
+            changes.push((key.clone(), change));
+        }
     }
-    Map::from_sorted(members)
+    (!changes.is_empty()).then(|| live.iter().cloned().chain(changes).collect())
+}
+
+/// Whether both lists have the same items in the same order, as they do whenever one applier keeps a list.
+fn is_in_place(live: &[Value], applied: &[Value], list: &ListShape) -> bool {
+    live.len() == applied.len() && live.iter().zip(applied).all(|(live, applied)| step::is_same(list, live, applied))
 }
 
 /// Applied items come out in their own order, and the others keep their places among them.

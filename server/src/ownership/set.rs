@@ -6,7 +6,7 @@ use super::{
     layout::Layout,
     step::{self, Rank, Spelling},
 };
-use crate::value::{Map, Str, Value};
+use crate::value::{Map, Str, Value, field_sets};
 
 const SELF: Str = Str::new_inline(".");
 
@@ -17,12 +17,15 @@ pub(super) type Node = Option<Map>;
 pub(super) const LEAF: Node = Some(Map::new());
 
 /// Makes a node from children whose steps rise.
-pub(super) fn node(included: bool, children: Vec<(Str, Value)>) -> Node {
+pub(super) fn node(included: bool, mut children: Vec<(Str, Value)>) -> Node {
     match (included, children.is_empty()) {
         (false, true) => None,
         (true, true) => LEAF,
         (false, false) => Some(Map::from_sorted(children)),
-        (true, false) => Some(Map::from_sorted(std::iter::once(self_marker()).chain(children))),
+        (true, false) => {
+            children.insert(0, self_marker());
+            Some(Map::from_sorted(children))
+        }
     }
 }
 
@@ -62,19 +65,22 @@ impl Operator {
         if left.is_shared_with(right) {
             return self.keeps(true, true).then(|| left.clone());
         }
-        let mut children = Vec::new();
+        let included = self.keeps(is_included(left), is_included(right));
+        let (mut children, mut is_left) = (Vec::new(), included == is_included(left));
         for (step, left, right) in left.join(right) {
             let child = match (left, right) {
-                _ if step == "." => None,
+                _ if step == "." => continue,
                 (Some(left), Some(right)) => self.combine(left.map(), right.map()).map(Value::Map),
                 _ if self.keeps(left.is_some(), right.is_some()) => left.or(right).cloned(),
                 _ => None,
             };
+            is_left &= child.as_ref().zip(left).map_or(child.is_none() && left.is_none(), |(a, b)| a.is_shared_with(b));
             if let Some(child) = child {
                 children.push((step.clone(), child));
             }
         }
-        node(self.keeps(is_included(left), is_included(right)), children)
+        // Whatever stays shared need not be encoded or compared again.
+        if is_left { Some(left.clone()) } else { node(included, children) }
     }
 }
 
@@ -90,6 +96,9 @@ impl FieldSet {
 
     /// Reads a tree that a client wrote.
     pub fn parse(tree: &Value) -> Option<FieldSet> {
+        if tree.get(".").is_null() && is_canonical(tree) {
+            return Some(FieldSet::stored(tree));
+        }
         Some(FieldSet(node(false, parse_children(tree)?)))
     }
 
@@ -97,6 +106,13 @@ impl FieldSet {
     pub fn single(path: &[&str]) -> FieldSet {
         let wrap = |child: Node, name: &&str| node(false, vec![(step::member(name), child.into())]);
         FieldSet(path.iter().rev().fold(LEAF, wrap))
+    }
+
+    /// The same set, encoded, so that comparing it with a stored one parses neither.
+    pub fn sealed(self) -> FieldSet {
+        let mut tree = self.to_tree();
+        field_sets::seal(&mut tree);
+        FieldSet::stored(&tree)
     }
 
     pub fn to_tree(&self) -> Value {
@@ -152,6 +168,14 @@ impl FieldSet {
         }
         paths
     }
+}
+
+/// Whether a tree is just as this module would write it, as those are that clients have read and send back.
+fn is_canonical(tree: &Value) -> bool {
+    let Value::Map(parent) = tree else { return false };
+    let below = children(parent);
+    let is_marked_well = below.len() == parent.len() || (!below.is_empty() && parent.entries()[0] == self_marker());
+    is_marked_well && below.iter().all(|(step, child)| step::is_canonical(step) && is_canonical(child))
 }
 
 fn parse_children(tree: &Value) -> Option<Vec<(Str, Value)>> {

@@ -7,7 +7,7 @@ use smol_str::SmolStrBuilder;
 use crate::{
     go,
     schema::{ANY, ListShape, ListType},
-    value::{Str, Value, json},
+    value::{Map, Str, Value, json},
 };
 
 pub(super) fn member(name: &str) -> Str {
@@ -17,7 +17,18 @@ pub(super) fn member(name: &str) -> Str {
     step.finish()
 }
 
-/// The step to a list's item, or why it has none. A key that is left out takes its default.
+/// Whether two items have the same keys. It costs less than spelling their steps.
+pub(super) fn is_same(list: &ListShape, one: &Value, other: &Value) -> bool {
+    let ListType::Map(keys) = &list.list_type else { return one == other };
+    keys.iter().all(|name| key(list, one.map(), name) == key(list, other.map(), name))
+}
+
+/// A key that is left out takes its default.
+fn key<'a>(list: &'a ListShape, item: &'a Map, name: &str) -> Option<&'a Value> {
+    item.get(name).or_else(|| list.items.property(name)?.default.as_ref())
+}
+
+/// The step to a list's item, or why it has none.
 pub(super) fn item(list: &ListShape, item: &Value) -> Result<Str, String> {
     let mut step = SmolStrBuilder::new();
     let ListType::Map(keys) = &list.list_type else {
@@ -47,7 +58,7 @@ pub(super) fn item(list: &ListShape, item: &Value) -> Result<Str, String> {
     }
     let mut found = false;
     for name in names {
-        let Some(value) = members.get(name).or_else(|| list.items.property(name)?.default.as_ref()) else { continue };
+        let Some(value) = key(list, members, name) else { continue };
         step.push_str(if found { ",\"" } else { "k:{\"" });
         step.push_str(name);
         step.push_str("\":");
@@ -66,15 +77,32 @@ pub(super) fn item(list: &ListShape, item: &Value) -> Result<Str, String> {
 }
 
 fn push_json(step: &mut SmolStrBuilder, value: &Value) {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&');
     match value {
-        Value::String(text) if text.bytes().all(is_plain) => {
+        Value::String(text) if is_plain(text) => {
             step.push('"');
             step.push_str(text);
             step.push('"');
         }
+        Value::Int(number) => step.push_str(&number.to_string()),
         _ => step.push_str(&go::marshal(value, &ANY)),
     }
+}
+
+/// Whether this is printable ASCII without `"`, `\`, `<`, `>` and `&`, which Go escapes.
+fn is_plain(text: &str) -> bool {
+    let mut rest = text.as_bytes();
+    while let [b' '..=b'!' | b'#'..=b'%' | b'\''..=b';' | b'=' | b'?'..=b'[' | b']'..=b'~', others @ ..] = rest {
+        rest = others;
+    }
+    rest.is_empty()
+}
+
+/// Whether a step that a client wrote needs no respelling.
+pub(super) fn is_canonical(step: &Str) -> bool {
+    let name = || step.strip_prefix(r#"k:{"name":""#)?.strip_suffix(r#""}"#);
+    step.starts_with("f:")
+        || name().is_some_and(is_plain)
+        || matches!(respell(step), Spelling::Canonical(spelled) if spelled == *step)
 }
 
 /// A step that a client wrote.

@@ -43,14 +43,14 @@ pub(crate) fn apply(original: &Value, patch: &Value, schema: &Schema) -> Result<
         };
     }
     delete_from_lists(&mut members, changes)?;
-    Ok(Map::from_sorted(members).into())
+    Ok(Map::from_sorted(members.into_iter().collect()).into())
 }
 
 type Members = BTreeMap<Str, Value>;
 
 fn replace_or_empty(directive: &Value, patch: &Value) -> Result<Value> {
     match directive.str() {
-        "replace" => Ok(Map::from_sorted(patch.map().iter().filter(|(key, _)| key != PATCH).cloned()).into()),
+        "replace" => Ok(Map::from_sorted(patch.map().iter().filter(|(key, _)| key != PATCH).cloned().collect()).into()),
         "delete" => Ok(Map::new().into()),
         _ => Err(unknown_directive(directive, patch)),
     }

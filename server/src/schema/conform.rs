@@ -53,7 +53,7 @@ pub(crate) fn zero(schema: &Schema, version: KubernetesVersion) -> Value {
         Shape::Object(object) if object.additional.is_none() || schema.custom => {
             let properties = object.properties.iter().filter(|property| property.versions.contains(version));
             let filled = properties.filter_map(|property| Some((property.name.clone(), absent(property, version)?)));
-            Value::Map(Map::from_sorted(filled))
+            Value::Map(Map::from_sorted(filled.collect()))
         }
         _ => Value::Null,
     }
@@ -106,8 +106,9 @@ impl<'a> Walk<'a> {
         }
         let stored = match (step, value) {
             (_, Value::String(_)) if matches!(schema.shape, Shape::String) => return Ok(None),
-            (Step::Field(key, _) | Step::Key(key), _) => self.stored.get(key),
+            (Step::Field(key, _) | Step::Key(key), Value::Map(_) | Value::List(_)) => self.stored.get(key),
             (Step::Index(index), _) => self.stored.items().get(index).unwrap_or(&NULL),
+            _ => &NULL,
         };
         if value.is_shared_with(stored) {
             return Ok(None);
@@ -183,10 +184,14 @@ impl<'a> Walk<'a> {
                 (None, Some(additional)) => self.visit_entry(key, value, additional)?.map(Some),
                 (None, None) => Some(self.drop_unknown(key)),
             };
-            edits.extend(edit.map(|edit| (key, edit)));
+            if let Some(edit) = edit {
+                edits.push((key, edit));
+            }
         }
-        properties.iter().for_each(|property| self.fill(property, &mut edits));
-        Ok((!edits.is_empty()).then(|| edited(map, edits)))
+        for property in properties {
+            self.fill(property, &mut edits);
+        }
+        Ok(if edits.is_empty() { None } else { Some(edited(map, edits)) })
     }
 
     fn keeps_null(&self, schema: &Schema) -> bool {
@@ -276,6 +281,7 @@ impl<'a> Walk<'a> {
 
     fn visit_quantity(&self, value: &Value, precision: i32) -> Outcome {
         let text = match value {
+            Value::String(text) if Quantity::is_plainly_canonical(text) => return Ok(None),
             Value::String(text) => Quantity::canonical(text.trim(), precision),
             other => Quantity::canonical(&other.to_string(), precision),
         };
@@ -324,7 +330,7 @@ const GO_ZERO_TIME: i64 = -62_135_596_800;
 
 /// Applies edits that are sorted by key.
 fn edited(map: &Map, edits: Vec<(&Str, Option<Value>)>) -> Value {
-    let mut entries = ecow::EcoVec::with_capacity(map.len() + edits.len());
+    let mut entries = Vec::with_capacity(map.len() + edits.len());
     let mut rest = map.entries();
     for (key, edit) in edits {
         let before = rest.iter().take_while(|(name, _)| compare_keys(name, key).is_lt()).count();
@@ -333,7 +339,7 @@ fn edited(map: &Map, edits: Vec<(&Str, Option<Value>)>) -> Value {
         entries.extend(edit.map(|value| (key.clone(), value)));
     }
     entries.extend_from_slice(rest);
-    Value::Map(entries.into())
+    Value::Map(Map::from_sorted(entries))
 }
 
 fn is_of_shape(value: &Value, schema: &Schema) -> bool {

@@ -9,11 +9,14 @@ use super::{
 };
 use crate::{KubernetesVersion, Str, Value};
 
+/// Gives an object its defaults. What it shares with the second, a stored one, has them already.
+pub(crate) type Defaults = Box<dyn Fn(&mut Value, &Value) + Send + Sync>;
+
 pub(crate) struct Form {
     pub api_version: Str,
     pub kind: Str,
     pub schema: SchemaRef,
-    pub defaults: Box<dyn Fn(&mut Value) + Send + Sync>,
+    pub defaults: Defaults,
     pub version: KubernetesVersion,
     /// Changes whenever the bytes of a stored object would read differently, as after an edit of its CRD.
     pub fingerprint: u64,
@@ -22,7 +25,15 @@ pub(crate) struct Form {
 
 impl Form {
     pub fn new(api_version: Str, kind: Str, schema: SchemaRef, version: KubernetesVersion) -> Form {
-        Form { api_version, kind, schema, defaults: Box::new(|_| {}), version, fingerprint: 0, empty: OnceLock::new() }
+        Form {
+            api_version,
+            kind,
+            schema,
+            defaults: Box::new(|_, _| {}),
+            version,
+            fingerprint: 0,
+            empty: OnceLock::new(),
+        }
     }
 
     /// Whether an object in the other form needs no conversion to be in this one.
@@ -53,7 +64,7 @@ impl Form {
         self.normalize_patched(object, &Value::Null)
     }
 
-    /// Like `normalize`, for what a patch made of a stored object.
+    /// Like `normalize`, for what a patch or an update made of a stored object.
     pub fn normalize_patched(&self, object: &mut Value, stored: &Value) -> Result<Vec<String>, String> {
         // An empty list clears the managedFields and an absent one keeps them, so it must outlast decoding.
         let clears_owners = matches!(object.at("metadata.managedFields"), Value::List(entries) if entries.is_empty());
@@ -71,7 +82,7 @@ impl Form {
 
     fn decode(&self, object: &mut Value, stored: &Value, purpose: Purpose) -> Result<Vec<String>, String> {
         let unknown = walk(object, stored, &self.schema, self.version, purpose)?;
-        (self.defaults)(object);
+        (self.defaults)(object, stored);
         object.share_members_with(stored);
         Ok(unknown)
     }

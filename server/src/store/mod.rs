@@ -23,7 +23,7 @@ pub(crate) use stored::{key, split_key, write_type};
 use crate::Str;
 
 /// The latest writes keep their parsed trees, up to this much JSON: an object just written is often written again.
-const RECENT_BYTES: usize = 256 << 10;
+const RECENT_BYTES: usize = 64 << 10;
 
 pub(crate) struct Store(Mutex<State>);
 

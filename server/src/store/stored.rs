@@ -5,7 +5,12 @@ use std::{any::Any, sync::Arc};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::{Map, Str, Value, codec::protobuf, schema::Form, value::json};
+use crate::{
+    Map, Str, Value,
+    codec::protobuf,
+    schema::Form,
+    value::{Cutter, LEVELS, Piece, json},
+};
 
 /// A resourceVersion.
 pub type Revision = u64;
@@ -29,7 +34,7 @@ pub struct Stored {
     pub(crate) is_terminating: bool,
     /// The JSON from the second member of `metadata` on. The type and the resourceVersion go in front when it is
     /// sent, so it can be encoded before the store is locked, and shared by an object's DELETED event.
-    tail: Bytes,
+    tail: Piece,
     derived: Mutex<Derived>,
 }
 
@@ -55,7 +60,8 @@ pub(crate) fn split_key(key: &str) -> (&str, &str) {
 
 impl Stored {
     /// Encodes an object, taking its revision from its metadata.
-    pub(crate) fn new(object: Value, form: &Arc<Form>) -> Stored {
+    pub(crate) fn new(mut object: Value, form: &Arc<Form>) -> Stored {
+        let tail = encode_tail(&mut object);
         let metadata = object.get("metadata");
         let key = key(object.namespace(), object.name());
         Stored {
@@ -69,7 +75,7 @@ impl Stored {
             tokens: Box::default(),
             claims: 0,
             is_terminating: object.is_terminating(),
-            tail: encode_tail(&object),
+            tail,
             derived: Mutex::new(Derived { tree: Some(object), ..Derived::default() }),
         }
     }
@@ -132,6 +138,11 @@ impl Stored {
 
     /// Appends the JSON. The items of a built-in list go without their type.
     pub(crate) fn write_json(&self, out: &mut Vec<u8>, with_type: bool) {
+        self.write_head(out, with_type);
+        self.tail.write(out);
+    }
+
+    fn write_head(&self, out: &mut Vec<u8>, with_type: bool) {
         out.push(b'{');
         if with_type {
             write_type(out, &self.form.api_version, &self.form.kind);
@@ -140,9 +151,8 @@ impl Stored {
         if self.revision > 0 {
             out.extend_from_slice(b"\"resourceVersion\":\"");
             json::write(out, &self.revision);
-            out.extend_from_slice(if self.tail.starts_with(b"}") { b"\"" } else { b"\"," });
+            out.extend_from_slice(if self.tail.starts_with(b'}') { b"\"" } else { b"\"," });
         }
-        out.extend_from_slice(&self.tail);
     }
 
     /// The JSON.
@@ -155,7 +165,11 @@ impl Stored {
     /// The object as a tree.
     pub fn to_value(&self) -> Value {
         let recent = self.derived.lock().tree.clone();
-        recent.unwrap_or_else(|| json::parse(&self.to_json()).expect("the store holds only JSON that it wrote"))
+        recent.unwrap_or_else(|| {
+            let mut head = Vec::with_capacity(128);
+            self.write_head(&mut head, true);
+            self.tail.open_after(&head)
+        })
     }
 
     /// The protobuf message, without its envelope.
@@ -199,28 +213,26 @@ impl Stored {
 pub(crate) fn write_type(out: &mut Vec<u8>, api_version: &str, kind: &str) {
     for (prefix, text) in [(&b"\"kind\":"[..], kind), (b"\"apiVersion\":", api_version)] {
         out.extend_from_slice(prefix);
-        json::write(out, text);
+        json::write_text(out, text);
         out.push(b',');
     }
 }
 
-fn encode_tail(object: &Value) -> Bytes {
-    let mut out = Vec::with_capacity(8192);
-    let member = |out: &mut Vec<u8>, (key, value): &(Str, Value)| {
-        if !out.is_empty() {
-            out.push(b',');
+fn encode_tail(object: &mut Value) -> Piece {
+    let mut out = Cutter::new();
+    for (key, member) in object.get("metadata").map().iter().filter(|(key, _)| key != "resourceVersion") {
+        out.text.extend((!out.text.is_empty()).then_some(b','));
+        out.key(key);
+        out.value(member, LEVELS);
+    }
+    out.text.push(b'}');
+    for (key, member) in object.map_mut().iter_mut() {
+        if !matches!(key.as_str(), "apiVersion" | "kind" | "metadata") {
+            out.text.push(b',');
+            out.key(key);
+            out.seal(member, LEVELS);
         }
-        json::write(out, key.as_str());
-        out.push(b':');
-        json::write(out, value);
-    };
-    for entry in object.get("metadata").map().iter().filter(|(key, _)| key != "resourceVersion") {
-        member(&mut out, entry);
     }
-    out.push(b'}');
-    for entry in object.map().iter().filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata")) {
-        member(&mut out, entry);
-    }
-    out.push(b'}');
-    Bytes::copy_from_slice(&out)
+    out.text.push(b'}');
+    out.finish()
 }

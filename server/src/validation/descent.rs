@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::Field;
+use crate::Verb;
 
 impl<'a> Field<'a> {
     /// The field at a path, unless it is null or absent.
@@ -26,6 +27,14 @@ impl<'a> Field<'a> {
             }
         }
         self
+    }
+
+    /// Applies a rule that reads nothing but this field, unless an update leaves that as it is stored, and so valid.
+    pub fn unless_stored(self, rule: impl FnOnce(Field<'a>)) {
+        // A dump is checked as a create, though against itself.
+        if self.call().request.verb == Verb::Create || !self.value().is_shared_with(self.old()) {
+            rule(self);
+        }
     }
 
     /// The value under `key`, blamed as `alias`. The real server has a few paths that name no field.

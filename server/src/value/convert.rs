@@ -75,6 +75,6 @@ impl<T: Into<Value>> From<Vec<T>> for Value {
 /// Collects a list.
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Value {
-        Value::List(items.into_iter().map(Into::into).collect())
+        Value::List(items.into_iter().map(Into::into).collect::<Vec<_>>().into())
     }
 }

@@ -64,7 +64,7 @@ impl Value {
     /// Replaces each member that equals `other`'s by a share of that, so that later comparisons need not look inside.
     pub(crate) fn share_members_with(&mut self, other: &Value) {
         for (key, theirs) in other.map().iter().filter(|(_, theirs)| theirs.as_map().is_some()) {
-            if !self.get(key).is_shared_with(theirs) && self.get(key) == theirs {
+            if self.get(key) == theirs {
                 self.map_mut().insert(key, theirs);
             }
         }
@@ -72,10 +72,12 @@ impl Value {
 
     /// Takes out the value at a path, and returns it or null.
     pub fn remove(&mut self, path: &str) -> Value {
-        let Value::Map(map) = self else { return Value::Null };
-        match split_first(path) {
-            Some((key, rest)) => map.get_mut(key).map(|child| child.remove(rest)),
-            None => map.remove(path),
+        let (parent, key) = split_last(path);
+        // Looking first leaves the tree shared if there is nothing to take.
+        match parent {
+            Some(parent) if self.at(parent).map().contains_key(key) => self.at_mut(parent).map_mut().remove(key),
+            None if let Value::Map(map) = self => map.remove(key),
+            _ => None,
         }
         .unwrap_or_default()
     }
@@ -108,4 +110,12 @@ impl Value {
         }
         self
     }
+}
+
+fn split_last(path: &str) -> (Option<&str>, &str) {
+    let mut key = path;
+    while let Some((_, rest)) = split_first(key) {
+        key = rest;
+    }
+    ((key.len() < path.len()).then(|| &path[..path.len() - key.len() - 1]), key)
 }

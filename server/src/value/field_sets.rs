@@ -7,7 +7,7 @@ use std::cell::RefCell;
 
 use ahash::AHashMap;
 
-use super::Value;
+use super::{Cutter, LEVELS, Value};
 
 /// What is deeper than this is not kept, so a kept tree fits wherever this many levels are left.
 pub(super) const MAX_DEPTH: usize = 32;
@@ -22,14 +22,20 @@ struct Recent {
 
 thread_local!(static RECENT: RefCell<Recent> = RefCell::default());
 
+/// Encodes a tree as it is in a stored object, where its entry is the piece around it.
+pub(crate) fn seal(tree: &mut Value) {
+    Cutter::new().seal(tree, LEVELS - 1);
+}
+
 pub(super) fn recall(text: &str) -> Option<Value> {
     RECENT.with_borrow(|recent| recent.trees.get(text).cloned())
 }
 
-pub(super) fn remember(text: &str, tree: &Value) {
+pub(super) fn remember(text: &str, tree: &mut Value) {
     if text.len() > MAX_BYTES / 8 || tree.is_deeper_than(MAX_DEPTH) {
         return;
     }
+    seal(tree);
     RECENT.with_borrow_mut(|recent| {
         if recent.bytes > MAX_BYTES {
             *recent = Recent::default();

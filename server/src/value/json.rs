@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{MAX_DEPTH, Map, Str, Value, compare_keys, field_sets};
+use super::{MAX_DEPTH, Map, NULL, Str, Value, compare_keys, field_sets, map::rise_strictly, piece::Part};
 
 /// The real server stops listing unknown and duplicate fields at this many.
 pub(crate) const MAX_REMARKS: usize = 100;
@@ -18,6 +18,8 @@ const STORED_DEPTH: usize = MAX_DEPTH + 16;
 
 /// How serde_json hands over a number when a user's build turns on its `arbitrary_precision`.
 const NUMBER_TOKEN: &str = "$serde_json::private::Number";
+
+const FIELD_SET: &str = "fieldsV1";
 
 /// A document, with what was odd about it.
 #[derive(Debug, Default)]
@@ -47,23 +49,46 @@ pub fn parse_request(bytes: &[u8], repeats: Repeats) -> serde_json::Result<Parse
     Reader::new(MAX_DEPTH, repeats).read(bytes)
 }
 
+/// Like `parse_request`. A large map that is spelled just as in `stored` is shared with that, and not parsed.
+pub(crate) fn parse_update(bytes: &[u8], repeats: Repeats, stored: &Value) -> serde_json::Result<Parsed> {
+    // The plain reader knows better where a fault is.
+    Reader { known: stored, ..Reader::new(MAX_DEPTH, repeats) }.read(bytes).or_else(|_| parse_request(bytes, repeats))
+}
+
+/// Reads the text of a piece.
+pub(super) fn parse_around(bytes: &[u8], parts: &[Part]) -> serde_json::Result<Value> {
+    let text = str::from_utf8(bytes).map_err(de::Error::custom)?;
+    Reader { parts, ..Reader::new(STORED_DEPTH, Repeats::Replace) }.read_text(text)
+}
+
 /// Reads a `fieldsV1` that may nest `levels` deep, unless it was read lately.
 #[inline(never)]
 pub(crate) fn parse_field_set(text: &str, levels: usize) -> serde_json::Result<Value> {
     if let Some(known) = field_sets::recall(text).filter(|_| levels > field_sets::MAX_DEPTH) {
         return Ok(known);
     }
-    let mut source = serde_json::Deserializer::from_str(text);
-    source.disable_recursion_limit();
-    let tree = (&mut Reader::new(levels, Repeats::Replace)).deserialize(&mut source)?;
-    source.end()?;
-    field_sets::remember(text, &tree);
+    let mut tree = Reader::new(levels, Repeats::Replace).read_text(text)?;
+    field_sets::remember(text, &mut tree);
     Ok(tree)
 }
 
 /// Appends compact JSON.
 pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("keys are strings, and a Vec takes every byte");
+}
+
+/// Appends a string. Few need escaping, and a plain loop finds that out soonest in unoptimised builds.
+pub(crate) fn write_text(out: &mut Vec<u8>, text: &str) {
+    let mut rest = text.as_bytes();
+    while let [first, others @ ..] = rest {
+        if *first < b' ' || *first == b'"' || *first == b'\\' {
+            return write(out, text);
+        }
+        rest = others;
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 /// Compact JSON.
@@ -74,24 +99,33 @@ pub fn to_vec(value: &Value) -> Vec<u8> {
 }
 
 /// Collects members on two stacks, so that each list and map is allocated once and at its final size.
-struct Reader {
+struct Reader<'a> {
     levels_left: usize,
     repeats: Repeats,
     /// Whether the source is JSON text, from which a member can be taken as it is written.
     is_text: bool,
+    /// What the stored object has at the present path.
+    known: &'a Value,
+    /// The pieces that are yet to take the places of their gaps.
+    parts: &'a [Part],
+    /// The empty maps and gaps so far.
+    gaps: usize,
     items: Vec<Value>,
     entries: Vec<(Str, Value)>,
     duplicates: Vec<String>,
 }
 
-impl Reader {
-    fn new(levels_left: usize, repeats: Repeats) -> Reader {
+impl Reader<'_> {
+    fn new(levels_left: usize, repeats: Repeats) -> Self {
         Reader {
             levels_left,
             repeats,
             is_text: false,
+            known: &NULL,
+            parts: &[],
+            gaps: 0,
             items: Vec::new(),
-            entries: Vec::with_capacity(64),
+            entries: Vec::with_capacity(20),
             duplicates: Vec::new(),
         }
     }
@@ -99,13 +133,29 @@ impl Reader {
     fn read(mut self, bytes: &[u8]) -> serde_json::Result<Parsed> {
         // Go reads bytes that are not UTF-8 as U+FFFD. The strict check is much faster, so it goes first.
         let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-        let mut source = serde_json::Deserializer::from_str(&text);
-        source.disable_recursion_limit();
         self.is_text = true;
-        let value = (&mut self).deserialize(&mut source)?;
-        source.end()?;
+        let value = self.read_text(&text)?;
         let duplicates = self.duplicates.iter().map(|path| path.strip_prefix('.').unwrap_or(path).into()).collect();
         Ok(Parsed { value, duplicates })
+    }
+
+    fn read_text(&mut self, text: &str) -> serde_json::Result<Value> {
+        let mut source = serde_json::Deserializer::from_str(text);
+        source.disable_recursion_limit();
+        let value = source.deserialize_any(self)?;
+        source.end().map(|()| value)
+    }
+
+    /// An empty map, or the piece whose gap it is.
+    fn fill_gap(&mut self) -> Map {
+        self.gaps += 1;
+        match self.parts {
+            [part, later @ ..] if part.ordinal + 1 == self.gaps => {
+                self.parts = later;
+                Map::sealed(&part.piece)
+            }
+            _ => Map::new(),
+        }
     }
 
     fn descend<E: de::Error>(&mut self) -> Result<(), E> {
@@ -122,8 +172,10 @@ impl Reader {
     }
 
     fn finish_map(&mut self, start: usize) -> Value {
-        let rises = |a: &(Str, Value), b: &(Str, Value)| compare_keys(&a.0, &b.0).is_lt();
         let entries = &mut self.entries[start..];
+        if entries.is_empty() {
+            return Value::Map(self.fill_gap());
+        }
         if let [(key, Value::String(digits))] = entries
             && key == NUMBER_TOKEN
             && let Ok(number) = digits.parse::<f64>()
@@ -132,13 +184,13 @@ impl Reader {
             self.entries.pop();
             return Value::Float(number);
         }
-        if !entries.is_sorted_by(rises) {
+        if !rise_strictly(entries) {
             entries.sort_by(|a, b| compare_keys(&a.0, &b.0));
-            if !entries.is_sorted_by(rises) {
+            if !rise_strictly(entries) {
                 return self.finish_map_with_repeats(start);
             }
         }
-        Value::Map(Map::from_sorted(self.entries.drain(start..)))
+        Value::Map(Map::from_sorted(self.entries.split_off(start)))
     }
 
     #[cold]
@@ -155,19 +207,26 @@ impl Reader {
             };
             (run[0].0.clone(), value)
         });
-        Value::Map(Map::from_sorted(runs))
+        Value::Map(Map::from_sorted(runs.collect()))
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Reader {
+impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
-        source.deserialize_any(self)
+        let Value::Map(known) = self.known else { return source.deserialize_any(self) };
+        let Some(piece) = known.piece() else { return source.deserialize_any(self) };
+        let text = <&RawValue>::deserialize(source)?.get();
+        if piece.spells(text.as_bytes()) {
+            Ok(self.known.clone())
+        } else {
+            self.read_text(text).map_err(de::Error::custom)
+        }
     }
 }
 
-impl<'de> Visitor<'de> for &mut Reader {
+impl<'de> Visitor<'de> for &mut Reader<'_> {
     type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -200,31 +259,34 @@ impl<'de> Visitor<'de> for &mut Reader {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         self.descend()?;
-        let (start, mut known) = (self.items.len(), self.duplicates.len());
-        while let Some(item) = source.next_element_seed(&mut *self)? {
-            if self.duplicates.len() > known {
-                let index = self.items.len() - start;
-                self.prefix_duplicates(known, format_args!("[{index}]"));
-                known = self.duplicates.len();
+        let (start, mut repeated, known) = (self.items.len(), self.duplicates.len(), self.known.items());
+        loop {
+            let index = self.items.len() - start;
+            self.known = if index < known.len() { &known[index] } else { &NULL };
+            let Some(item) = source.next_element_seed(&mut *self)? else { break };
+            if self.duplicates.len() > repeated {
+                self.prefix_duplicates(repeated, format_args!("[{index}]"));
+                repeated = self.duplicates.len();
             }
             self.items.push(item);
         }
         self.levels_left += 1;
-        Ok(Value::List(self.items.drain(start..).collect()))
+        Ok(Value::List(self.items.split_off(start).into()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         self.descend()?;
-        let (start, mut known) = (self.entries.len(), self.duplicates.len());
+        let (start, mut repeated, known) = (self.entries.len(), self.duplicates.len(), self.known);
         while let Some(key) = source.next_key::<Str>()? {
-            let value = match key == "fieldsV1" && self.is_text {
+            self.known = known.get(&key);
+            let value = match self.is_text && key.len() == FIELD_SET.len() && key == FIELD_SET {
                 true => parse_field_set(source.next_value::<&RawValue>()?.get(), self.levels_left)
                     .map_err(de::Error::custom)?,
                 false => source.next_value_seed(&mut *self)?,
             };
-            if self.duplicates.len() > known {
-                self.prefix_duplicates(known, format_args!(".{key}"));
-                known = self.duplicates.len();
+            if self.duplicates.len() > repeated {
+                self.prefix_duplicates(repeated, format_args!(".{key}"));
+                repeated = self.duplicates.len();
             }
             self.entries.push((key, value));
         }

@@ -1,30 +1,91 @@
 //! A map kept as a shared, sorted array.
 
-use std::{cmp::Ordering, fmt};
+use std::{
+    cmp::Ordering,
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use ecow::EcoVec;
 
-use super::{Str, Value};
+use super::{Piece, Str, Value};
+
+type Entries = EcoVec<(Str, Value)>;
 
 /// The members of a JSON object, sorted by key. A clone shares them until one side writes.
 ///
 /// An insert or a removal moves the later entries, so build a large map with `collect` and thin it with `retain`.
-#[derive(Clone, Default)]
-pub struct Map(EcoVec<(Str, Value)>);
+#[derive(Clone)]
+pub struct Map(Members);
+
+#[derive(Clone)]
+enum Members {
+    Plain(Entries),
+    Sealed(Arc<Sealed>),
+}
+
+/// A map whose JSON is known. It is parsed when it is first looked into, and a change makes it plain.
+struct Sealed {
+    piece: Piece,
+    entries: OnceLock<Entries>,
+}
+
+impl Sealed {
+    fn open(&self) -> &Entries {
+        self.entries.get_or_init(|| std::mem::take(self.piece.open_after(b"").map_mut().plain()))
+    }
+}
 
 impl Map {
     /// An empty map. It does not allocate.
     pub const fn new() -> Map {
-        Map(EcoVec::new())
+        Map(Members::Plain(EcoVec::new()))
     }
 
     /// Takes entries whose keys already rise strictly.
-    pub(crate) fn from_sorted(entries: impl IntoIterator<Item = (Str, Value)>) -> Map {
-        Map(entries.into_iter().collect())
+    pub(crate) fn from_sorted(entries: Vec<(Str, Value)>) -> Map {
+        // This is one `memcpy`, where collecting into an `EcoVec` checks its header for each entry.
+        Map(Members::Plain(entries.into()))
+    }
+
+    fn sorting(mut entries: Vec<(Str, Value)>) -> Map {
+        if !rise_strictly(&entries) {
+            entries.reverse();
+            entries.sort_by(|a, b| compare_keys(&a.0, &b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
+        Map::from_sorted(entries)
+    }
+
+    /// The map whose JSON is this piece.
+    pub(super) fn sealed(piece: &Piece) -> Map {
+        Map(Members::Sealed(Arc::new(Sealed { piece: piece.clone(), entries: OnceLock::new() })))
+    }
+
+    /// Takes note that this piece is its JSON.
+    pub(super) fn seal(&mut self, piece: &Piece) {
+        if let Members::Plain(entries) = &mut self.0 {
+            let entries = std::mem::take(entries).into();
+            self.0 = Members::Sealed(Arc::new(Sealed { piece: piece.clone(), entries }));
+        }
+    }
+
+    /// Its JSON, if that is known.
+    pub(super) fn piece(&self) -> Option<&Piece> {
+        if let Members::Sealed(sealed) = &self.0 { Some(&sealed.piece) } else { None }
+    }
+
+    /// The entries, to change.
+    fn plain(&mut self) -> &mut Entries {
+        if let Members::Sealed(sealed) = &self.0 {
+            self.0 = Members::Plain(sealed.open().clone());
+        }
+        let Members::Plain(entries) = &mut self.0 else { unreachable!("just made plain") };
+        entries
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(candidate, _)| compare_keys(candidate, key))
+        self.entries().binary_search_by(|(candidate, _)| compare_keys(candidate, key))
     }
 
     /// The value under a key.
@@ -47,7 +108,7 @@ impl Map {
     /// The value under a key, to change.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         let index = self.position(key).ok()?;
-        Some(&mut self.0.make_mut()[index].1)
+        Some(&mut self.plain().make_mut()[index].1)
     }
 
     /// Whether the key is there, even with a null value.
@@ -58,10 +119,10 @@ impl Map {
     /// The value under a key, which is added as null if absent.
     pub fn entry(&mut self, key: &str) -> &mut Value {
         let index = self.position(key).unwrap_or_else(|index| {
-            self.0.insert(index, (Str::new(key), Value::Null));
+            self.plain().insert(index, (Str::new(key), Value::Null));
             index
         });
-        &mut self.0.make_mut()[index].1
+        &mut self.plain().make_mut()[index].1
     }
 
     /// Sets the value under a key.
@@ -71,27 +132,30 @@ impl Map {
 
     /// Takes a key out.
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.position(key).ok().map(|index| self.0.remove(index).1)
+        self.position(key).ok().map(|index| self.plain().remove(index).1)
     }
 
     /// Keeps the entries that `keep` accepts.
     pub fn retain(&mut self, mut keep: impl FnMut(&Str, &mut Value) -> bool) {
-        self.0.retain(|(key, value)| keep(key, value));
+        self.plain().retain(|(key, value)| keep(key, value));
     }
 
     /// All entries, by key.
     pub fn entries(&self) -> &[(Str, Value)] {
-        &self.0
+        match &self.0 {
+            Members::Plain(entries) => entries.as_slice(),
+            Members::Sealed(sealed) => sealed.open(),
+        }
     }
 
     /// Iterates over the entries, by key.
     pub fn iter(&self) -> std::slice::Iter<'_, (Str, Value)> {
-        self.0.iter()
+        self.entries().iter()
     }
 
     /// Iterates over the entries, to change their values.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
-        self.0.make_mut().iter_mut().map(|(key, value)| (&*key, value))
+        self.plain().make_mut().iter_mut().map(|(key, value)| (&*key, value))
     }
 
     /// Iterates over the keys, in order.
@@ -125,18 +189,32 @@ impl Map {
 
     /// Whether both are one allocation, which makes them equal without a look inside.
     pub fn is_shared_with(&self, other: &Map) -> bool {
-        std::ptr::eq(self.entries(), other.entries())
+        match (&self.0, &other.0) {
+            (Members::Plain(ours), Members::Plain(theirs)) => std::ptr::eq(ours.as_slice(), theirs.as_slice()),
+            (Members::Sealed(ours), Members::Sealed(theirs)) => ours.piece.is_shared_with(&theirs.piece),
+            _ => false,
+        }
     }
 
     /// The number of entries.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries().len()
     }
 
     /// Whether there are no entries.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        matches!(&self.0, Members::Plain(entries) if entries.is_empty())
     }
+}
+
+pub(super) fn rise_strictly(mut entries: &[(Str, Value)]) -> bool {
+    while let [(key, _), rest @ ..] = entries {
+        match rest {
+            [(next, _), ..] if compare_keys(key, next).is_ge() => return false,
+            _ => entries = rest,
+        }
+    }
+    true
 }
 
 /// Orders keys as `str::cmp` does. Keys are short and differ early, where a call to `memcmp` costs more than a loop.
@@ -152,23 +230,16 @@ pub(crate) fn compare_keys(a: &str, b: &str) -> Ordering {
     a.cmp(b)
 }
 
-/// Of several entries with one key, the last wins.
-impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
-        entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<EcoVec<_>>().into()
+impl Default for Map {
+    fn default() -> Map {
+        Map::new()
     }
 }
 
-impl From<EcoVec<(Str, Value)>> for Map {
-    fn from(mut entries: EcoVec<(Str, Value)>) -> Map {
-        let rises = |a: &(Str, Value), b: &(Str, Value)| compare_keys(&a.0, &b.0).is_lt();
-        if !entries.is_sorted_by(rises) {
-            entries.make_mut().sort_by(|a, b| compare_keys(&a.0, &b.0));
-        }
-        if entries.is_sorted_by(rises) {
-            return Map(entries);
-        }
-        Map::from_sorted(entries.chunk_by(|a, b| a.0 == b.0).filter_map(|run| run.last().cloned()))
+/// Of several entries with one key, the last wins.
+impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
+        Map::sorting(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 }
 
@@ -183,7 +254,10 @@ impl<'a> IntoIterator for &'a Map {
 
 impl PartialEq for Map {
     fn eq(&self, other: &Map) -> bool {
-        self.is_shared_with(other) || self.0 == other.0
+        match (self.piece(), other.piece()) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self.is_shared_with(other) || self.entries() == other.entries(),
+        }
     }
 }
 

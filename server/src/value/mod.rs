@@ -6,15 +6,17 @@
 
 mod convert;
 mod edit;
-mod field_sets;
+pub(crate) mod field_sets;
 pub mod json;
 mod map;
+mod piece;
 pub mod yaml;
 
 use std::fmt;
 
 pub use map::Map;
 pub(crate) use map::compare_keys;
+pub(crate) use piece::{Cutter, LEVELS, Piece};
 
 /// An immutable string that is cheap to clone.
 pub type Str = smol_str::SmolStr;

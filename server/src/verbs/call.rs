@@ -118,7 +118,8 @@ impl<'a> Call<'a> {
             return self.kind.form.clone();
         };
         let mut form = Form::new(other.api_version.clone(), other.kind.clone(), other.schema.clone(), self.version());
-        form.defaults = Box::new(super::actions::defaults_of(&other.name));
+        let defaults = super::actions::defaults_of(&other.name);
+        form.defaults = Box::new(move |object, _| defaults(object));
         Arc::new(form)
     }
 

@@ -26,7 +26,7 @@ pub(super) async fn create(call: &Call<'_>) -> Result<Reply> {
 
 /// The object that was posted, after field ownership and mutating admission.
 pub(super) async fn admit(call: &Call<'_>, form: &Form) -> Result<Value> {
-    let mut object = decode::object(call, form)?;
+    let mut object = decode::object(call, form, &Value::Null)?;
     decode::place_in_namespace(call, &mut object)?;
     // What is posted to a subresource can name its object's UID as a precondition.
     if call.request.subresource.is_empty() {

@@ -15,15 +15,15 @@ use crate::{
     },
 };
 
-/// The request's object, decoded and defaulted.
-pub(super) fn object(call: &Call<'_>, form: &Form) -> Result<Value> {
-    let Parsed { value: mut object, duplicates } = document(call, &form.kind, &form.schema)?;
+/// The request's object, decoded and defaulted. It shares what it can with `stored`, which is null or has the same form.
+pub(super) fn object(call: &Call<'_>, form: &Form, stored: &Value) -> Result<Value> {
+    let Parsed { value: mut object, duplicates } = document(call, &form.kind, &form.schema, stored)?;
     if let (Body::Bytes(sent), true) = (&call.request.body, form.schema.custom && object.get("kind").is_empty()) {
         return Err(lacks_kind(form, sent));
     }
     check_type(&object, form)?;
     let refuse = |why: String| cannot_handle(&form.kind, &form.api_version, form, why);
-    let unknown = form.normalize(&mut object).map_err(refuse)?;
+    let unknown = form.normalize_patched(&mut object, stored).map_err(refuse)?;
     remark_on_fields(call, duplicates, &unknown).map_err(refuse)?;
     if !form.schema.custom {
         form.stamp(&mut object);
@@ -32,7 +32,7 @@ pub(super) fn object(call: &Call<'_>, form: &Form) -> Result<Value> {
 }
 
 /// The body as a map, with a remark on each repeated key.
-pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema) -> Result<Parsed> {
+pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema, stored: &Value) -> Result<Parsed> {
     let bytes = match &call.request.body {
         Body::Value(value) if value.as_map().is_some() => {
             return Ok(Parsed { value: value.clone(), duplicates: Vec::new() });
@@ -43,7 +43,8 @@ pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema) -> Result<P
     let parsed = match call.request.media {
         Media::Json => {
             let repeats = if schema.custom { Repeats::Replace } else { Repeats::Merge };
-            parse_json(bytes, repeats).map_err(|why| format!("couldn't get version/kind; json parse error: {why}"))
+            parse_json(bytes, repeats, stored)
+                .map_err(|why| format!("couldn't get version/kind; json parse error: {why}"))
         }
         Media::Yaml => yaml::parse_request(bytes).map_err(|error| error.to_string()),
         Media::Protobuf if !schema.custom => {
@@ -60,8 +61,8 @@ pub(super) fn document(call: &Call<'_>, kind: &str, schema: &Schema) -> Result<P
 }
 
 /// JSON, with its repeated keys worded as remarks.
-pub(super) fn parse_json(bytes: &[u8], repeats: Repeats) -> Result<Parsed, String> {
-    let mut parsed = json::parse_request(bytes, repeats).map_err(|error| go::json_fault(bytes, &error))?;
+pub(super) fn parse_json(bytes: &[u8], repeats: Repeats, stored: &Value) -> Result<Parsed, String> {
+    let mut parsed = json::parse_update(bytes, repeats, stored).map_err(|error| go::json_fault(bytes, &error))?;
     parsed.duplicates.iter_mut().for_each(|path| *path = format!("duplicate field {}", quote(path)));
     Ok(parsed)
 }

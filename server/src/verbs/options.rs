@@ -81,7 +81,7 @@ fn delete_options(call: &Call<'_>) -> Result<Value> {
     let schema = catalog::schema("io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions").unwrap_or(&ANY);
     // Unlike a bad object, bad options are reported as the server's own failure.
     let as_failure = |error: ApiError| if error.code == 400 { ApiError::plain(error.message) } else { error };
-    let mut options = decode::document(call, "DeleteOptions", schema).map_err(as_failure)?.value;
+    let mut options = decode::document(call, "DeleteOptions", schema, &Value::Null).map_err(as_failure)?.value;
     schema::conform(&mut options, schema, call.version()).map_err(ApiError::plain)?;
     options.remove("apiVersion");
     match options.remove("kind").str() {

@@ -44,7 +44,7 @@ fn read_patch(call: &Call<'_>) -> Result<Parsed> {
     };
     let mut parsed = match &call.request.body {
         Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
-        Body::Bytes(bytes) => decode::parse_json(bytes, Repeats::Replace).map_err(refuse)?,
+        Body::Bytes(bytes) => decode::parse_json(bytes, Repeats::Replace, &Value::Null).map_err(refuse)?,
     };
     match (media, &parsed.value) {
         (Media::JsonPatch, operations) => {
@@ -121,7 +121,7 @@ fn read_configuration(call: &Call<'_>) -> Result<Parsed> {
     let mut parsed = match &call.request.body {
         Body::Value(value) => Parsed { value: value.clone(), duplicates: Vec::new() },
         // Clients send JSON, which reads the same, and several times faster, as itself.
-        Body::Bytes(bytes) => match decode::parse_json(bytes, Repeats::Replace) {
+        Body::Bytes(bytes) => match decode::parse_json(bytes, Repeats::Replace, &Value::Null) {
             Ok(parsed) if parsed.duplicates.is_empty() => parsed,
             _ => yaml::parse_request(bytes).map_err(|why| {
                 ApiError::bad_request(format_args!("error decoding YAML: error converting YAML to JSON: {why}"))

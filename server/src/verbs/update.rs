@@ -18,7 +18,8 @@ pub(super) type Edit<'a> = &'a (dyn Fn(&Value) -> Result<Value> + Sync);
 
 pub(super) async fn update(call: &Call<'_>) -> Result<Reply> {
     let form = &*call.form();
-    let mut sent = decode::object(call, form)?;
+    let stored = call.current().filter(|current| std::ptr::eq(form, &*current.form));
+    let mut sent = decode::object(call, form, &stored.map(|stored| stored.to_value()).unwrap_or_default())?;
     decode::check_identity(call, &mut sent)?;
     decode::drop_repeated_owners(call, &mut sent);
     let replace = |old: &Value| {

@@ -42,7 +42,8 @@ pub(crate) async fn to_storage(call: &Call<'_>, object: Value) -> Result<Stored>
     // A custom object gets its stored version's defaults on every read. Giving them now keeps reads a copy.
     let encode = |kind: &Kind, mut object: Value| {
         if kind.is_custom() && (object.get("status").is_null() || !call.kind.is_storage) {
-            (kind.form.defaults)(&mut object);
+            let defaulted = if call.kind.is_storage { object.clone() } else { Value::Null };
+            (kind.form.defaults)(&mut object, &defaulted);
         }
         kind.encode(object)
     };

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fmt};
 use standards::{Level, Violation};
 
 use super::{Attempt, Operation, Plugin};
-use crate::{ApiError, Cause, Map, Result, Value, go::quote, kinds::pod::CONTAINER_LISTS};
+use crate::{ApiError, Cause, Map, Result, Value, go::quote, kinds::pod::containers};
 
 pub(super) const PLUGIN: Plugin = Plugin { validate, ..Plugin::named("PodSecurity") };
 
@@ -70,9 +70,7 @@ fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
     let pod = match (call.kind.collection.as_str(), call.request.subresource.as_str()) {
         _ if object.is_null() => return Ok(()),
         ("namespaces", "") => return check_namespace(attempt, object),
-        ("pods", "" | "ephemeralcontainers") if attempt.old.is_null() || !images(object).eq(images(attempt.old)) => {
-            object
-        }
+        ("pods", "" | "ephemeralcontainers") if starts_something(object, attempt.old) => object,
         ("podtemplates", "") => object.get("template"),
         ("cronjobs.batch", "") => object.at("spec.jobTemplate.spec.template"),
         ("replicationcontrollers" | "jobs.batch", "") => object.at("spec.template"),
@@ -95,8 +93,11 @@ fn validate(attempt: &Attempt<'_>, object: &Value) -> Result<()> {
 }
 
 /// An update that starts nothing new is let through, so that a Pod from before the label can still be tended.
-fn images(pod: &Value) -> impl Iterator<Item = &Value> {
-    CONTAINER_LISTS.iter().flat_map(|list| pod.get("spec").get(list).items()).map(|container| container.get("image"))
+fn starts_something(pod: &Value, old: &Value) -> bool {
+    fn images(pod: &Value) -> impl Iterator<Item = &Value> {
+        containers(pod).map(|container| container.get("image"))
+    }
+    old.is_null() || (pod.get("spec") != old.get("spec") && !images(pod).eq(images(old)))
 }
 
 fn check_namespace(attempt: &Attempt<'_>, namespace: &Value) -> Result<()> {

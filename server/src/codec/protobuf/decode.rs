@@ -11,7 +11,7 @@ use super::wire::{Fault, Field, Fields, all_fields, last_fields};
 use crate::{
     Map, Value,
     schema::{ObjectShape, Presence, Property, Schema, Shape},
-    value::{List, MAX_DEPTH, json},
+    value::{MAX_DEPTH, json},
 };
 
 /// The Unix time of Go's zero time, which JSON writes as null.
@@ -38,7 +38,7 @@ fn value(occurrences: &[Field<'_>], schema: &Schema, depth: usize) -> Result<Val
 
 fn structure(parts: &[Field<'_>], object: &ObjectShape, depth: usize) -> Result<Value, Fault> {
     let (indexes, fields) = fields_by_property(parts, object)?;
-    let mut entries = Vec::new();
+    let mut entries = Vec::with_capacity(indexes.len());
     let mut start = 0;
     for run in indexes.chunk_by(usize::eq) {
         let property = &object.properties[run[0]];
@@ -54,7 +54,7 @@ fn structure(parts: &[Field<'_>], object: &ObjectShape, depth: usize) -> Result<
 
 /// A struct's known fields, and beside each the index of its property, in rising order.
 fn fields_by_property<'a>(parts: &[Field<'a>], object: &ObjectShape) -> Result<(Vec<usize>, Vec<Field<'a>>), Fault> {
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(24);
     for part in parts {
         gather(part.bytes()?, &object.properties, &object.protobuf_order, 0, &mut found)?;
     }
@@ -100,7 +100,7 @@ fn map(entries: &[Field<'_>], values: &Schema, depth: usize) -> Result<Value, Fa
 }
 
 fn list(occurrences: &[Field<'_>], items: &Schema, depth: usize) -> Result<Value, Fault> {
-    let mut decoded = List::with_capacity(occurrences.len());
+    let mut decoded = Vec::with_capacity(occurrences.len());
     for occurrence in occurrences {
         match (*occurrence, &items.shape) {
             (Field::Bytes(mut packed), Shape::Bool | Shape::Int32 | Shape::Int64) => {
@@ -111,7 +111,7 @@ fn list(occurrences: &[Field<'_>], items: &Schema, depth: usize) -> Result<Value
             (field, _) => decoded.push(value(&[field], items, depth)?),
         }
     }
-    Ok(Value::List(decoded))
+    Ok(Value::List(decoded.into()))
 }
 
 /// The last choice that is there. A boolean always is, and comes first.

@@ -222,7 +222,7 @@ impl Compiler {
             if !scope.in_map {
                 self.check_default(&node, default, &path.at("default"), scope);
             }
-            node.default = node.defaulted(Some(default)).or(Some(default.clone()));
+            node.default = node.defaulted(Some(default), &Value::Null).or(Some(default.clone()));
         }
         node
     }

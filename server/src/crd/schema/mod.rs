@@ -61,15 +61,15 @@ impl Node {
         if let Shape::List(list) = &self.schema.shape { &list.list_type } else { &ListType::Atomic }
     }
 
-    /// Fills in what is absent, and what is null where it may not be.
-    pub fn apply_defaults(&self, value: &mut Value) {
-        if let Some(defaulted) = self.defaulted(Some(value)) {
+    /// Fills in what is absent, and what is null where it may not be. Members shared with `stored` lack nothing.
+    pub fn apply_defaults(&self, value: &mut Value, stored: &Value) {
+        if let Some(defaulted) = self.defaulted(Some(value), stored) {
             *value = defaulted;
         }
     }
 
     /// The value with its defaults, or `None` if it lacks none and can stay shared.
-    fn defaulted(&self, value: Option<&Value>) -> Option<Value> {
+    fn defaulted(&self, value: Option<&Value>, stored: &Value) -> Option<Value> {
         let mut changed = None::<Value>;
         match value {
             _ if !self.has_defaults => {}
@@ -79,14 +79,17 @@ impl Node {
                 let declared = self.properties.iter().filter(|(_, node)| node.has_defaults);
                 let others = self.element.iter().flat_map(|node| map.keys().map(move |key| (key, &**node)));
                 for (key, node) in declared.map(|(key, node)| (key, node)).chain(others) {
-                    if let Some(member) = node.defaulted(map.get(key)) {
+                    let (member, stored) = (map.get(key), stored.get(key));
+                    if !member.is_some_and(|member| member.is_shared_with(stored))
+                        && let Some(member) = node.defaulted(member, stored)
+                    {
                         changed.get_or_insert_with(|| whole.clone()).map_mut().insert(key, member);
                     }
                 }
             }
             Some(whole @ Value::List(items)) => {
                 for (index, item) in items.iter().enumerate() {
-                    if let Some(item) = self.element.as_ref()?.defaulted(Some(item)) {
+                    if let Some(item) = self.element.as_ref()?.defaulted(Some(item), &Value::Null) {
                         changed.get_or_insert_with(|| whole.clone()).list_mut().make_mut()[index] = item;
                     }
                 }

@@ -13,7 +13,7 @@ const MAX_NAME_BYTES: usize = 52;
 
 pub(super) const RULES: Rules = Rules {
     generation: Generation::Tracks(&["spec"]),
-    defaults,
+    spec_defaults: Some(defaults),
     prepare: |cron_job, _, call| {
         template::drop_gated(cron_job.at_mut(TEMPLATE), call);
         Ok(())
@@ -45,8 +45,7 @@ fn last_schedule(cron_job: &Value, now: jiff::Timestamp) -> Value {
     if time.is_set() { age(time, now).into() } else { "<none>".into() }
 }
 
-fn defaults(cron_job: &mut Value) {
-    let spec = cron_job.at_mut("spec");
+fn defaults(spec: &mut Value) {
     spec.or_set("concurrencyPolicy", "Allow").or_set("suspend", false);
     spec.or_set("successfulJobsHistoryLimit", 3).or_set("failedJobsHistoryLimit", 1);
     job::template_defaults(spec.at_mut("jobTemplate.spec"));

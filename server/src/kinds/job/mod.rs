@@ -19,7 +19,8 @@ const MANY: i64 = 100_000;
 const FEW: i64 = 10_000;
 
 pub(super) const RULES: Rules = Rules {
-    defaults,
+    spec_defaults: Some(defaults),
+    defaults: |job| _ = job.or_set("metadata.labels", job.at(TEMPLATE_LABELS).clone()),
     prepare,
     validate,
     status: Part { validate: status::validate, ..Part::STATUS },
@@ -43,9 +44,7 @@ pub(super) const RULES: Rules = Rules {
     ..workload::BASE
 };
 
-fn defaults(job: &mut Value) {
-    job.or_set("metadata.labels", job.at(TEMPLATE_LABELS).clone());
-    let spec = job.at_mut("spec");
+fn defaults(spec: &mut Value) {
     if spec.get("parallelism").is_null() {
         spec.or_set("completions", 1).set("parallelism", 1);
     }

@@ -1,6 +1,6 @@
 //! The annotations of a Pod that mean something to the server.
 
-use std::collections::BTreeSet;
+use std::{cell::LazyCell, collections::BTreeSet};
 
 use super::{CONTAINER_LISTS, each_container};
 use crate::{
@@ -63,7 +63,8 @@ pub(super) fn copy_app_armor_to_fields(pod: &mut Value, call: &Call<'_>) {
 }
 
 pub(super) fn validate(annotations: Field<'_>, spec: &Value) {
-    let names: BTreeSet<&str> = containers(spec).map(|container| container.get("name").str()).collect();
+    let names =
+        LazyCell::new(|| containers(spec).map(|container| container.get("name").str()).collect::<BTreeSet<_>>());
     for (key, text) in annotations.entries() {
         match key.as_str() {
             MIRROR if spec.get("nodeName").is_null() => {

@@ -1,10 +1,9 @@
 //! The defaults of a pod spec, and those that a Pod gets but a template does not.
 
-use super::{CONTAINER_LISTS, environment, resources, status};
+use super::{CONTAINER_LISTS, environment, resources};
 use crate::{Value, kinds::volume, value};
 
-pub(super) fn pod(pod: &mut Value) {
-    let spec = pod.at_mut("spec");
+pub(super) fn pod_spec(spec: &mut Value) {
     self::spec(spec);
     spec.or_set("enableServiceLinks", true);
     if spec.get("terminationGracePeriodSeconds").int() < 0 {
@@ -22,7 +21,6 @@ pub(super) fn pod(pod: &mut Value) {
         }
     }
     resources::pod_level_defaults(spec);
-    status::align_addresses(pod);
 }
 
 pub(super) fn spec(spec: &mut Value) {

@@ -37,7 +37,8 @@ pub(crate) const CONTAINER_LISTS: &[&str] = &["initContainers", "containers", "e
 
 pub(super) const RULES: Rules = Rules {
     generation: Generation::Tracks(&["spec"]),
-    defaults: defaults::pod,
+    spec_defaults: Some(defaults::pod_spec),
+    defaults: status::align_addresses,
     prepare,
     validate,
     status: Part {
@@ -129,7 +130,11 @@ fn validate(pod: Field<'_>) {
 fn validate_content(pod: Field<'_>) {
     let spec = pod.at("spec");
     pod.with("metadata.annotations", |given| annotations::validate(given, &spec));
-    spec::validate(spec, Some(pod.name()));
+    spec.unless_stored(|spec| validate_spec(spec, pod.name()));
+}
+
+fn validate_spec(spec: Field<'_>, name: &str) {
+    spec::validate(spec, Some(name));
     each_container(spec, tidy_image);
     if spec.get("serviceAccountName").is_null() {
         spec.with_each("volumes", |volume| {

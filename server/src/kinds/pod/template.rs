@@ -45,7 +45,7 @@ pub(in crate::kinds) fn validate(template: Field<'_>) {
         labels::annotations(given);
         annotations::validate(given, &spec);
     });
-    spec::validate(spec, None);
+    spec.unless_stored(|spec| spec::validate(spec, None));
     spec.forbids(&["ephemeralContainers"], "ephemeral containers not allowed in pod template");
     annotations::agree_with_fields(template);
 }

@@ -12,6 +12,7 @@ use crate::{
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(in crate::kinds) const RULES: Rules = Rules {
+    spec_defaults: Some(spec_defaults),
     defaults,
     prepare,
     validate,
@@ -39,12 +40,15 @@ fn defaults(set: &mut Value) {
     if set.at("metadata.annotations").get(TEMPLATE_GENERATION).is_null() {
         set.at_mut("metadata.annotations").map_mut().insert(TEMPLATE_GENERATION, "0");
     }
-    let strategy = set.or_set("spec.revisionHistoryLimit", 10).at_mut("spec.updateStrategy");
+}
+
+fn spec_defaults(spec: &mut Value) {
+    let strategy = spec.or_set("revisionHistoryLimit", 10).at_mut("updateStrategy");
     if strategy.or_set("type", "RollingUpdate").get("type") == "RollingUpdate" {
         strategy.or_set("rollingUpdate.maxUnavailable", 1);
     }
     strategy.existing("rollingUpdate").map(|rolling| rolling.or_set("maxUnavailable", 0).or_set("maxSurge", 0));
-    template::defaults(set.at_mut("spec.template"));
+    template::defaults(spec.at_mut("template"));
 }
 
 fn prepare(set: &mut Value, old: &Value, call: &Call<'_>) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{
 
 pub(in crate::kinds) const RULES: Rules = Rules {
     generation: Generation::Tracks(&["spec", "metadata.annotations"]),
-    defaults,
+    spec_defaults: Some(defaults),
     validate,
     status: Part {
         frozen: &["spec", "metadata.labels"],
@@ -31,8 +31,7 @@ pub(in crate::kinds) const RULES: Rules = Rules {
     ..BASE
 };
 
-fn defaults(deployment: &mut Value) {
-    let spec = deployment.at_mut("spec");
+fn defaults(spec: &mut Value) {
     spec.or_set("replicas", 1).or_set("revisionHistoryLimit", 10).or_set("progressDeadlineSeconds", 600);
     if spec.or_set("strategy.type", "RollingUpdate").at("strategy.type") == "RollingUpdate" {
         spec.or_set("strategy.rollingUpdate.maxUnavailable", "25%").or_set("strategy.rollingUpdate.maxSurge", "25%");
@@ -41,14 +40,17 @@ fn defaults(deployment: &mut Value) {
 }
 
 fn validate(deployment: Field<'_>) {
-    let spec = deployment.at("spec");
+    deployment.at("spec").unless_stored(validate_spec);
+    super::warn(deployment, "spec.template");
+}
+
+fn validate_spec(spec: Field<'_>) {
     replica_set::validate_spec(spec);
     strategy(spec.at("strategy"));
     spec.counts(&["revisionHistoryLimit", "progressDeadlineSeconds"]);
     let deadline = spec.at("progressDeadlineSeconds");
     deadline.invalid_if(deadline.int() <= spec.get("minReadySeconds").int(), "must be greater than minReadySeconds");
     spec.at("selector").immutable();
-    super::warn(deployment, "spec.template");
 }
 
 fn strategy(strategy: Field<'_>) {

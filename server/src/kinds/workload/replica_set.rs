@@ -13,7 +13,7 @@ const CURRENT: Column = Column::integer("Current", Cell::Count("status.replicas"
 const READY: Column = Column::integer("Ready", Cell::Count("status.readyReplicas"));
 
 pub(in crate::kinds) const RULES: Rules = Rules {
-    defaults: |set| template::defaults(set.or_set("spec.replicas", 1).at_mut("spec.template")),
+    spec_defaults: Some(|spec| template::defaults(spec.or_set("replicas", 1).at_mut("template"))),
     validate: |set| {
         validate_spec(set.at("spec"));
         set.at("spec.selector").immutable();

@@ -24,7 +24,7 @@ const RETENTION: &[&str] =
 
 pub(in crate::kinds) const RULES: Rules = Rules {
     name: names::dns_label,
-    defaults,
+    spec_defaults: Some(defaults),
     prepare: |set, old, call| {
         gates::drop_disabled(set, call, &["spec.updateStrategy.rollingUpdate.maxUnavailable"]);
         super::prepare(set, old, call)
@@ -36,8 +36,7 @@ pub(in crate::kinds) const RULES: Rules = Rules {
     ..BASE
 };
 
-fn defaults(set: &mut Value) {
-    let spec = set.at_mut("spec");
+fn defaults(spec: &mut Value) {
     spec.or_set("replicas", 1).or_set("revisionHistoryLimit", 10).or_set("podManagementPolicy", "OrderedReady");
     spec.or_set(RETENTION[0], "Retain").or_set(RETENTION[1], "Retain");
     let strategy = spec.at_mut("updateStrategy");

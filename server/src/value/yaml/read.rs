@@ -224,7 +224,7 @@ impl<'a> Reader<'a> {
                 return self.entries.drain(start..).map(|entry| (entry.key, entry.value)).collect();
             }
         }
-        Map::from_sorted(self.entries.drain(start..).map(|entry| (entry.key, entry.value)))
+        Map::from_sorted(self.entries.drain(start..).map(|entry| (entry.key, entry.value)).collect())
     }
 }
 
