@@ -8,6 +8,7 @@ use kube::{
     api::ObjectMeta,
     core::{Expression, Selector, SelectorExt},
 };
+use smol_str::SmolStr;
 
 /// The index that every indexer has, of objects by their namespace.
 pub const NAMESPACE_INDEX: &str = "namespace";
@@ -70,7 +71,7 @@ pub(super) struct Cache {
     objects: Vec<Option<Object>>,
     vacant: Vec<Slot>,
     /// By namespace and then by name, so that a lookup need not build a key.
-    slots: AHashMap<String, AHashMap<String, Slot>>,
+    slots: AHashMap<SmolStr, AHashMap<SmolStr, Slot>>,
     all: Members,
     labels: Index,
     indexes: Vec<(String, Index)>,
@@ -157,7 +158,7 @@ impl Cache {
                 self.objects.push(None);
                 self.objects.len() - 1
             });
-            self.slots.entry(namespace.to_owned()).or_default().insert(name.to_owned(), slot);
+            self.slots.entry(namespace.into()).or_default().insert(name.into(), slot);
             self.all.insert(key.clone(), slot);
             slot
         });

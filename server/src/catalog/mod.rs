@@ -8,7 +8,7 @@ mod tests;
 mod types;
 
 pub use resources::is_built_in_group;
-pub(crate) use resources::{optional_resources, priorities, resources, storage_version_hash};
+pub(crate) use resources::{Listing, listings, optional_listings, priorities, storage_version_hash};
 pub(crate) use types::{kind_schema, schema};
 
 use crate::schema::VersionRange;

@@ -8,13 +8,23 @@ use crate::{
 
 static TABLE: &str = include_str!("resources.txt");
 
+/// A resource's place in the table, with what it is looked up by. Few are ever used, so the rest is read on demand.
+#[derive(Clone, Copy)]
+pub(crate) struct Listing {
+    pub api_version: &'static str,
+    pub group: &'static str,
+    pub plural: &'static str,
+    /// The table from its type's name on.
+    text: &'static str,
+}
+
 /// What a real server of this version serves by default, in the order of its discovery.
-pub(crate) fn resources(version: KubernetesVersion) -> Vec<Resource> {
+pub(crate) fn listings(version: KubernetesVersion) -> Vec<Listing> {
     read(version, false)
 }
 
 /// The alpha and beta resources of this version, which a real server serves only when told to.
-pub(crate) fn optional_resources(version: KubernetesVersion) -> Vec<Resource> {
+pub(crate) fn optional_listings(version: KubernetesVersion) -> Vec<Listing> {
     read(version, true)
 }
 
@@ -43,34 +53,49 @@ pub fn is_built_in_group(group: &str) -> bool {
     parts(TABLE, b'\n').any(|line| !line.starts_with(' ') && split_api_version(line).0 == group)
 }
 
-fn read(version: KubernetesVersion, optional: bool) -> Vec<Resource> {
-    let mut resources: Vec<Resource> = Vec::new();
-    let mut api_version = "";
-    let mut wanted = false;
-    for line in parts(TABLE, b'\n') {
+fn read(version: KubernetesVersion, optional: bool) -> Vec<Listing> {
+    let (mut listings, mut api_version, mut group) = (Vec::new(), "", "");
+    let mut rest = TABLE;
+    while !rest.is_empty() {
+        let (line, later) = cut(rest, b'\n');
         match line.as_bytes() {
-            [b' ', b'/', ..] => {
-                if wanted && let Some(resource) = resources.last_mut() {
-                    resource.subresources.push(subresource(api_version, parts(&line[2..], b' ')));
-                }
-            }
+            [b' ', b'/', ..] => {}
             [b' ', ..] => {
-                let (facts, versions) = cut(&line[1..], b'@');
-                wanted = facts.trim_ascii_end().ends_with(" optional") == optional
-                    && (versions.is_empty() || version_range(versions).contains(version));
-                if wanted {
-                    resources.push(resource(api_version, parts(facts, b' ')));
+                let (facts, versions) = cut(line, b'@');
+                if facts.trim_ascii_end().ends_with(" optional") == optional
+                    && (versions.is_empty() || version_range(versions).contains(version))
+                {
+                    let (plural, text) = cut(&rest[1..], b' ');
+                    listings.push(Listing { api_version, group, plural, text });
                 }
             }
-            _ => api_version = cut(line, b' ').0,
+            _ => {
+                api_version = cut(line, b' ').0;
+                group = split_api_version(api_version).0;
+            }
         }
+        rest = later;
     }
-    resources
+    listings
 }
 
-fn resource(api_version: &'static str, mut words: Parts) -> Resource {
+impl Listing {
+    pub fn kind(&self) -> &'static str {
+        kind_of(cut(self.text, b' ').0)
+    }
+
+    pub fn resource(&self) -> Resource {
+        let mut lines = parts(self.text, b'\n');
+        let mut resource = resource(self.api_version, self.plural, parts(lines.word(), b' '));
+        let subresources = lines.map_while(|line| line.strip_prefix(" /"));
+        resource.subresources = subresources.map(|line| subresource(self.api_version, parts(line, b' '))).collect();
+        resource
+    }
+}
+
+fn resource(api_version: &'static str, plural: &'static str, mut words: Parts) -> Resource {
     let (group, version) = split_api_version(api_version);
-    let (plural, type_name) = (words.word(), words.word());
+    let type_name = words.word();
     let kind = kind_of(type_name);
     let mut resource = Resource {
         group: Str::new_static(group),

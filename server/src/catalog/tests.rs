@@ -25,9 +25,9 @@ fn a_version_serves_the_kinds_that_are_stable_in_it() {
     ];
     for (version, plural, stable, optional) in cases {
         let version: KubernetesVersion = version.parse().unwrap();
-        for (listed, expected) in [(resources(version), stable), (optional_resources(version), optional)] {
-            let found = listed.iter().filter(|resource| resource.plural == plural);
-            assert_eq!(found.map(|resource| resource.version.as_str()).collect::<Vec<_>>(), expected);
+        for (listed, expected) in [(listings(version), stable), (optional_listings(version), optional)] {
+            let found = listed.iter().filter(|listing| listing.plural == plural);
+            assert_eq!(found.map(|listing| listing.resource().version).collect::<Vec<_>>(), expected);
         }
     }
 }

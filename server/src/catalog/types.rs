@@ -74,10 +74,15 @@ fn decode(text: &'static str) -> Schema {
     let mut lines = parts(text, b'\n');
     let mut heading = parts(lines.word(), b' ');
     let short_name = heading.word();
-    let fields = lines.map_while(|line| line.strip_prefix(' ')).zip(0..);
-    let properties = fields.map(|(line, position)| property(line, position)).collect();
-    let shape = match heading.word() {
-        "struct" => Shape::Object(structure(properties, heading.word() == "atomic")),
+    // The lines are sorted, and not the properties, which are many times as large.
+    let mut fields: Vec<(&str, u16)> = lines.map_while(|line| line.strip_prefix(' ')).zip(0..).collect();
+    let (sort, is_atomic) = (heading.word(), heading.word() == "atomic");
+    if sort == "struct" {
+        fields.sort_by(|a, b| compare_keys(a.0, b.0));
+    }
+    let properties = fields.iter().map(|&(line, position)| property(line, position)).collect();
+    let shape = match sort {
+        "struct" => Shape::Object(structure(properties, is_atomic)),
         "either" => Shape::Either(properties),
         "time" => Shape::Time,
         "microtime" => Shape::MicroTime,
@@ -97,8 +102,7 @@ fn decode(text: &'static str) -> Schema {
     Schema { name: [prefix, short_name].concat().into(), ..Schema::of(shape) }
 }
 
-fn structure(mut properties: Vec<Property>, atomic: bool) -> ObjectShape {
-    properties.sort_by(|a, b| compare_keys(&a.name, &b.name));
+fn structure(properties: Vec<Property>, atomic: bool) -> ObjectShape {
     let mut protobuf_order: Vec<usize> = (0..properties.len()).filter(|&i| properties[i].protobuf[0] != 0).collect();
     protobuf_order.sort_by_key(|&index| properties[index].protobuf);
     ObjectShape { properties, atomic, protobuf_order, ..ObjectShape::default() }

@@ -30,9 +30,8 @@ fn observe(_: &Cluster, change: &Change, due: &mut Vec<Place>) {
 
 async fn reconcile(api: Api) -> Result<()> {
     let registry = api.registry();
-    let custom = registry.served().filter(|kind| kind.is_custom());
     let mut missing: BTreeMap<String, _> =
-        custom.map(|kind| (format!("{}.{}", kind.version, kind.group), kind)).collect();
+        registry.custom().map(|kind| (format!("{}.{}", kind.version, kind.group), kind)).collect();
     let services: Vec<_> = api.objects(API_SERVICES).within("").cloned().collect();
     for service in services {
         let is_managed = service.labels.get(MANAGED).is_some_and(|value| value == "true");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Cell, Column, Part, Rules, webhook_configuration::service_port};
 use crate::{
     Cluster, Result, Value, catalog, clock,
-    resource::api_version,
+    resource::{api_version, split_api_version},
     validation::{Field, names},
     value,
     verbs::Call,
@@ -76,11 +76,9 @@ fn validate(api: Field<'_>) {
 }
 
 fn bootstrap(cluster: &Cluster) -> Vec<Value> {
-    let served: BTreeSet<_> = catalog::resources(cluster.options().version)
-        .into_iter()
-        .map(|resource| (resource.group, resource.version))
-        .collect();
-    let apis = served.iter().filter_map(|(group, version)| {
+    let listings = catalog::listings(cluster.options().version);
+    let served: BTreeSet<_> = listings.iter().map(|listing| split_api_version(listing.api_version)).collect();
+    let apis = served.into_iter().filter_map(|(group, version)| {
         let (group_priority, version_priority) = catalog::priorities(&api_version(group, version))?;
         let labels = value!({"kube-aggregator.kubernetes.io/automanaged": "onstart"});
         Some(value!({

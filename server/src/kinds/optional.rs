@@ -1,37 +1,38 @@
 //! Alpha and beta kinds, which are served only on request.
 
-use std::sync::Arc;
-
 use super::{Kind, Rules, rules_of};
 use crate::{
-    KubernetesVersion, Str, catalog,
-    resource::{Resource, api_version},
+    KubernetesVersion, Str,
+    catalog::{self, Listing},
+    resource::api_version,
     schema::{Schema, Shape},
 };
 
-/// Adds the kinds that `enabled` names. Each resource is stored in its most stable version.
-pub(super) fn add(kinds: &mut Vec<Arc<Kind>>, enabled: &[Str], version: KubernetesVersion) {
-    for resource in catalog::optional_resources(version).into_iter().filter(|resource| is_named(resource, enabled)) {
-        let is_like = |other: &Schema| has_same_fields(&resource.schema, other, version);
-        let storage = kinds.iter().find(|kind| kind.group == resource.group && kind.plural == resource.plural);
-        // Without a conversion, an object would lose the fields that the two versions spell differently.
-        if storage.is_some_and(|storage| !is_like(&storage.schema)) {
-            continue;
-        }
-        let is_storage = storage.is_none();
-        let rules = match catalog::kind_schema(&api_version(&resource.group, "v1"), &resource.kind) {
-            Some(stable) if is_like(stable) => rules_of(&resource.group, "v1", &resource.plural),
-            _ => &Rules::PLAIN,
-        };
-        kinds.push(Arc::new(Kind { is_storage, ..Kind::new(resource, rules, version) }));
+/// The resources that `names` enables.
+pub(super) fn enabled(names: &[Str], version: KubernetesVersion) -> Vec<Listing> {
+    let listings = if names.is_empty() { Vec::new() } else { catalog::optional_listings(version) };
+    listings.into_iter().filter(|listing| is_named(listing, names)).collect()
+}
+
+/// The kind of an enabled resource, which is stored as `storage` if a more stable version is served.
+pub(super) fn kind(listing: Listing, storage: Option<&Kind>, version: KubernetesVersion) -> Option<Kind> {
+    let resource = listing.resource();
+    let is_like = |other: &Schema| has_same_fields(&resource.schema, other, version);
+    // Without a conversion, an object would lose the fields that the two versions spell differently.
+    if storage.is_some_and(|storage| !is_like(&storage.schema)) {
+        return None;
     }
+    let rules = match catalog::kind_schema(&api_version(&resource.group, "v1"), &resource.kind) {
+        Some(stable) if is_like(stable) => rules_of(&resource.group, "v1", &resource.plural),
+        _ => &Rules::PLAIN,
+    };
+    Some(Kind { is_storage: storage.is_none(), ..Kind::new(resource, rules, version) })
 }
 
 /// Reads names as kube-apiserver's `--runtime-config` does.
-fn is_named(resource: &Resource, enabled: &[Str]) -> bool {
-    let stage = if resource.version.contains("alpha") { "api/alpha" } else { "api/beta" };
-    let group_version = api_version(&resource.group, &resource.version);
-    let names = ["api/all", stage, &group_version, &format!("{group_version}/{}", resource.plural)];
+fn is_named(Listing { api_version, plural, .. }: &Listing, enabled: &[Str]) -> bool {
+    let stage = if api_version.contains("alpha") { "api/alpha" } else { "api/beta" };
+    let names = ["api/all", stage, api_version, &format!("{api_version}/{plural}")];
     enabled.iter().any(|name| names.contains(&name.as_str()))
 }
 

@@ -11,7 +11,10 @@ use imbl::OrdMap;
 use parking_lot::Mutex;
 
 use super::{Kind, optional, rules_of};
-use crate::{KubernetesVersion, Str, catalog, resource::split_api_version};
+use crate::{
+    KubernetesVersion, Str,
+    catalog::{self, Listing},
+};
 
 /// The built-in kinds of one Kubernetes version, and a cluster's custom ones. A clone costs nothing.
 #[derive(Clone)]
@@ -33,28 +36,38 @@ pub(crate) struct Document {
 }
 
 struct BuiltIn {
-    /// In discovery's order.
-    kinds: Vec<Arc<Kind>>,
-    by_plural: HashMap<Str, Vec<Arc<Kind>>>,
+    version: KubernetesVersion,
+    /// In discovery's order. Each is made on first use.
+    kinds: Vec<(Listing, OnceLock<Arc<Kind>>)>,
     /// Shared by all clusters that have no custom kinds.
     documents: Documents,
 }
 
 impl BuiltIn {
     fn new(version: KubernetesVersion, enabled_apis: &[Str]) -> BuiltIn {
-        let kinds = catalog::resources(version).into_iter().map(|resource| {
-            let rules = rules_of(&resource.group, &resource.version, &resource.plural);
-            Arc::new(Kind::new(resource, rules, version))
-        });
-        let mut built_in =
-            BuiltIn { kinds: kinds.collect(), by_plural: HashMap::with_capacity(128), documents: Documents::default() };
-        if !enabled_apis.is_empty() {
-            optional::add(&mut built_in.kinds, enabled_apis, version);
-        }
-        for kind in &built_in.kinds {
-            built_in.by_plural.entry(kind.plural.clone()).or_default().push(kind.clone());
+        let kinds = catalog::listings(version).into_iter().map(|listing| (listing, OnceLock::new())).collect();
+        let mut built_in = BuiltIn { version, kinds, documents: Documents::default() };
+        for listing in optional::enabled(enabled_apis, version) {
+            let storage = built_in.versions(listing.group, listing.plural).next();
+            if let Some(kind) = optional::kind(listing, storage.map(|kind| &**kind), version) {
+                built_in.kinds.push((listing, Arc::new(kind).into()));
+            }
         }
         built_in
+    }
+
+    fn matching(&self, is_wanted: impl Fn(&Listing) -> bool) -> impl Iterator<Item = &Arc<Kind>> {
+        self.kinds.iter().filter(move |(listing, _)| is_wanted(listing)).map(|(listing, kind)| {
+            kind.get_or_init(|| {
+                let resource = listing.resource();
+                let rules = rules_of(&resource.group, &resource.version, &resource.plural);
+                Arc::new(Kind::new(resource, rules, self.version))
+            })
+        })
+    }
+
+    fn versions(&self, group: &str, plural: &str) -> impl Iterator<Item = &Arc<Kind>> {
+        self.matching(move |listing| listing.plural == plural && listing.group == group)
     }
 }
 
@@ -81,10 +94,13 @@ impl Registry {
         self.documents.lock().entry(name.into()).or_insert(Document { body: body.into(), hash }).clone()
     }
 
-    /// Every version of every resource of this name, and of none but this group if it is a custom one.
-    fn candidates(&self, group: &str, plural: &str) -> impl Iterator<Item = &Arc<Kind>> {
-        let built_in = self.built_in.by_plural.get(plural).filter(|kinds| kinds.iter().any(|kind| kind.group == group));
-        built_in.or_else(|| self.custom.get([plural, ".", group].concat().as_str())).into_iter().flatten()
+    /// The versions of every built-in resource of this name, and then this group's custom one unless they hide it.
+    fn candidates<'a>(&'a self, group: &str, plural: &str) -> impl Iterator<Item = &'a Arc<Kind>> {
+        let custom = std::iter::once_with(move || {
+            let is_hidden = self.built_in.versions(group, plural).next().is_some();
+            self.custom.get([plural, ".", group].concat().as_str()).filter(|_| !is_hidden)
+        });
+        self.built_in.matching(move |listing| listing.plural == plural).chain(custom.flatten().flatten())
     }
 
     /// The kind that a request's path names.
@@ -94,8 +110,9 @@ impl Registry {
 
     /// The kind that an object or a reference names.
     pub fn find_kind(&self, api_version: &str, name: &str) -> Option<&Arc<Kind>> {
-        let (group, version) = split_api_version(api_version);
-        self.served().find(|kind| kind.kind == name && kind.group == group && kind.version == version)
+        let built_in = self.built_in.matching(|listing| listing.api_version == api_version && listing.kind() == name);
+        let mut candidates = built_in.chain(self.custom());
+        candidates.find(|kind| kind.kind == name && kind.form.api_version == api_version)
     }
 
     /// Every version that a collection's objects can be seen in, served or not.
@@ -114,17 +131,22 @@ impl Registry {
         self.all().filter(|kind| kind.is_served)
     }
 
+    /// The custom kinds that are served.
+    pub fn custom(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        self.custom.values().flatten().filter(|kind| kind.is_served)
+    }
+
     /// One kind for each collection that can be listed.
     pub fn stored(&self) -> impl Iterator<Item = &Arc<Kind>> {
         self.all().filter(|kind| kind.is_storage && kind.allows(crate::Verb::List))
     }
 
     fn all(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.built_in.kinds.iter().chain(self.custom.values().flatten())
+        self.built_in.matching(|_| true).chain(self.custom.values().flatten())
     }
 
     pub fn is_built_in_group(&self, group: &str) -> bool {
-        self.built_in.kinds.iter().any(|kind| kind.group == group)
+        self.built_in.kinds.iter().any(|(listing, _)| listing.group == group)
     }
 
     /// Replaces the versions of a custom resource. With none, it is gone.

@@ -3,6 +3,10 @@
 use super::*;
 use crate::catalog;
 
+fn resources(listings: &[catalog::Listing]) -> Vec<Resource> {
+    listings.iter().map(catalog::Listing::resource).collect()
+}
+
 fn built_in(resources: &[Resource]) -> Vec<Published<'_>> {
     resources.iter().map(|resource| Published { resource, crd_version: None }).collect()
 }
@@ -19,7 +23,7 @@ fn assert_references_resolve(part: &Value, definitions: &Value) {
 #[test]
 fn every_reference_resolves() {
     for version in [KubernetesVersion::OLDEST, KubernetesVersion::NEWEST] {
-        let resources = [catalog::resources(version), catalog::optional_resources(version)].concat();
+        let resources = resources(&[catalog::listings(version), catalog::optional_listings(version)].concat());
         let (v2, v3) = (v2(&built_in(&resources), version), v3(&built_in(&resources), version));
         assert_references_resolve(&v2, v2.get("definitions"));
         assert_references_resolve(&v3, v3.at("components.schemas"));
@@ -35,7 +39,7 @@ fn a_version_publishes_only_its_own_fields_and_enum_values() {
     ];
     for (version, has_restart_rules, operators) in cases {
         let version = version.parse().unwrap();
-        let document = v2(&built_in(&catalog::resources(version)), version);
+        let document = v2(&built_in(&resources(&catalog::listings(version))), version);
         let field = |name, path| document.get("definitions").get(name).get("properties").at(path);
         assert_eq!(field("io.k8s.api.core.v1.Container", "restartPolicyRules").is_set(), has_restart_rules);
         assert_eq!(*field("io.k8s.api.core.v1.Toleration", "operator.enum"), operators);
@@ -45,7 +49,7 @@ fn a_version_publishes_only_its_own_fields_and_enum_values() {
 #[test]
 fn kubectl_finds_field_validation_and_merge_keys() {
     let version = KubernetesVersion::REFERENCE;
-    let document = v3(&built_in(&catalog::resources(version)), version);
+    let document = v3(&built_in(&resources(&catalog::listings(version))), version);
     let patch = document.get("paths").get("/api/v1/namespaces/{namespace}/pods/{name}").get("patch");
     assert_eq!(*patch.get("x-kubernetes-group-version-kind"), value!({"group": "", "version": "v1", "kind": "Pod"}));
     assert_eq!(patch.get("parameters").find("name", "fieldValidation").get("in"), "query");

@@ -14,7 +14,11 @@ fn every_kind() -> Vec<(Str, Str, &'static Schema)> {
     let mut kinds = std::collections::BTreeSet::new();
     for minor in KubernetesVersion::OLDEST.minor()..=KubernetesVersion::NEWEST.minor() {
         let version = KubernetesVersion::from_minor(minor).unwrap();
-        for resource in catalog::resources(version).into_iter().chain(catalog::optional_resources(version)) {
+        for resource in catalog::listings(version)
+            .iter()
+            .chain(&catalog::optional_listings(version))
+            .map(catalog::Listing::resource)
+        {
             kinds.insert((api_version(&resource.group, &resource.version), resource.kind));
             kinds.extend(resource.subresources.into_iter().map(|sub| (sub.api_version, sub.kind)));
         }
