@@ -269,6 +269,15 @@ pub(crate) fn aggregate(faults: &[impl fmt::Display]) -> String {
     if let [only] = distinct.as_slice() { only.clone() } else { format!("[{}]", distinct.join(", ")) }
 }
 
+impl Cause {
+    /// An object's faults are listed up to this many bytes of them, and validation stops there.
+    pub(crate) const MAX_LISTED_BYTES: usize = 4 << 20;
+
+    pub(crate) fn size(&self) -> usize {
+        self.field.len() + self.message.len()
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}: {}", self.field, self.message)

@@ -281,6 +281,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn what_is_plainly_canonical_is_canonical() {
+        let suffixes = || DECIMAL_SUFFIXES.iter().chain(&BINARY_SUFFIXES);
+        let texts = (0..1100).flat_map(|number| suffixes().map(move |suffix| format!("{number}{suffix}")));
+        let plain: Vec<_> = texts.filter(|text| Quantity::is_plainly_canonical(text)).collect();
+        assert!(plain.iter().any(|text| text == "256Mi"));
+        plain.iter().for_each(|text| assert_eq!(Quantity::canonical(text, -3).unwrap(), *text));
+    }
+
+    #[test]
     fn quantities_take_their_canonical_form() {
         let cases = [
             ("0.5", "500m"),

@@ -4,6 +4,7 @@
 mod control;
 mod envtest;
 mod fixtures;
+mod limits;
 mod process;
 mod run;
 mod serve;

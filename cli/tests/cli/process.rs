@@ -93,9 +93,12 @@ pub async fn open_with(
     remote.connect(protocol).await.unwrap().send(request.body(body.to_owned().into()).unwrap()).await.unwrap()
 }
 
-/// The status code and the body, which is a string unless it is JSON.
 pub async fn ask(remote: &Remote, line: &str, body: &str) -> (u16, Value) {
-    let response = open(remote, Protocol::Http1, line, body).await;
+    read(open(remote, Protocol::Http1, line, body).await).await
+}
+
+/// The status code and the body, which is a string unless it is JSON.
+pub async fn read(response: Response<Body>) -> (u16, Value) {
     let code = response.status().as_u16();
     let bytes = response.into_body().collect().await.unwrap().to_bytes();
     (code, serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into()))

@@ -25,6 +25,8 @@ pub(crate) const OBJECT_BUDGET: u64 = 10_000_000;
 
 const MAX_SOURCE_CHARS: usize = 100_000;
 
+/// A fault in a longer line does not show it.
+const MAX_EXCERPT_BYTES: usize = 16_384;
 /// The deepest nesting of an expression. It bounds the recursion of the checker and of the evaluator.
 const MAX_NESTING: u16 = 128;
 
@@ -90,7 +92,9 @@ fn listing(source: &str, mut faults: Vec<(isize, isize, String)>) -> String {
     let entries = faults.iter().take(check::MAX_FAULTS).map(|(line, column, message)| {
         let text = usize::try_from(line - 1).ok().and_then(|index| source.split('\n').nth(index));
         let dots = ".".repeat(usize::try_from(column - 1).unwrap_or(0));
-        let excerpt = text.map(|text| format!("\n | {}\n | {dots}^", text.replace('\t', " ")));
+        let excerpt = text
+            .filter(|text| text.len() <= MAX_EXCERPT_BYTES)
+            .map(|text| format!("\n | {}\n | {dots}^", text.replace('\t', " ")));
         format!("ERROR: <input>:{line}:{column}: {message}{}", excerpt.unwrap_or_default())
     });
     entries.collect::<Vec<_>>().join("\n")

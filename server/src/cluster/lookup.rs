@@ -71,6 +71,11 @@ impl Cluster {
         self.store().read(|contents| contents.indexed(token).cloned().collect())
     }
 
+    /// How many objects of a collection have a token.
+    pub(crate) fn count_indexed(&self, token: &str, collection: &str) -> usize {
+        self.store().read(|contents| contents.indexed(token).filter(|place| place.collection == collection).count())
+    }
+
     pub(crate) fn is_indexed(&self, token: &str) -> bool {
         self.store().read(|contents| contents.indexed(token).next().is_some())
     }

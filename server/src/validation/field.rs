@@ -24,6 +24,7 @@ pub(crate) struct Validation<'a> {
     steps: RefCell<Vec<(usize, Step)>>,
     findings: RefCell<Findings>,
     shown_bytes: Cell<usize>,
+    listed_bytes: Cell<usize>,
 }
 
 #[derive(Default)]
@@ -57,8 +58,15 @@ impl<'a> Validation<'a> {
         rules: impl FnOnce(Field<'_>),
     ) -> Findings {
         let steps = RefCell::new(Vec::with_capacity(128));
-        let validation =
-            Validation { call, schema, old, steps, findings: RefCell::default(), shown_bytes: Cell::new(0) };
+        let validation = Validation {
+            call,
+            schema,
+            old,
+            steps,
+            findings: RefCell::default(),
+            shown_bytes: Cell::new(0),
+            listed_bytes: Cell::new(0),
+        };
         rules(Field { value: object, step: ROOT, validation: &validation });
         validation.findings.into_inner()
     }
@@ -120,7 +128,7 @@ impl<'a> Field<'a> {
 
     /// Each item of a list.
     pub fn each(self) -> impl Iterator<Item = Field<'a>> {
-        (0..self.value.items().len()).map(move |index| self.index(index))
+        (0..self.value.items().len()).take_while(move |_| !self.has_enough_faults()).map(move |index| self.index(index))
     }
 
     /// Each entry of a map.
@@ -212,7 +220,9 @@ impl<'a> Field<'a> {
 impl Field<'_> {
     /// Reports a fault of any sort, as `summary: detail`.
     pub fn fault(self, reason: &str, summary: impl Display, detail: impl Display) {
-        self.report(self.cause(reason, &summary, &detail));
+        if !self.has_enough_faults() {
+            self.report(self.cause(reason, &summary, &detail));
+        }
     }
 
     #[cold]
@@ -223,7 +233,13 @@ impl Field<'_> {
     }
 
     pub fn report(self, cause: Cause) {
+        self.validation.listed_bytes.update(|bytes| bytes + cause.size());
         self.validation.findings.borrow_mut().causes.push(cause);
+    }
+
+    /// Whether the object is refused with as many faults as are ever listed.
+    pub(super) fn has_enough_faults(self) -> bool {
+        self.validation.listed_bytes.get() > Cause::MAX_LISTED_BYTES
     }
 
     /// Whether the whole pass has found such a fault so far.
@@ -238,8 +254,9 @@ impl Field<'_> {
 
     /// Whether rules find no fault. What they do find is forgotten.
     pub fn passes(self, rules: impl FnOnce(Self)) -> bool {
-        let before = self.fault_count();
+        let (before, listed_bytes) = (self.fault_count(), self.validation.listed_bytes.take());
         rules(self);
+        self.validation.listed_bytes.set(listed_bytes);
         self.validation.findings.borrow_mut().causes.split_off(before).is_empty()
     }
 

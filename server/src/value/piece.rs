@@ -31,13 +31,21 @@ struct Content {
 }
 
 /// A piece within another.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(super) struct Part {
     /// Where its gap is.
     offset: usize,
     /// How many empty maps and gaps precede that, which is how a parser finds it.
     pub ordinal: usize,
     pub piece: Piece,
+}
+
+impl Content {
+    fn is_made_of(&self, text: &[u8], parts: &[Part], is_same: fn(&Piece, &Piece) -> bool) -> bool {
+        let is_same =
+            |(ours, theirs): (&Part, &Part)| ours.offset == theirs.offset && is_same(&ours.piece, &theirs.piece);
+        *self.text == *text && self.parts.len() == parts.len() && self.parts.iter().zip(parts).all(is_same)
+    }
 }
 
 impl Piece {
@@ -53,7 +61,7 @@ impl Piece {
             .fold(text.len(), |hash, byte| hash.wrapping_mul(31) ^ usize::from(*byte));
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent[hash % SLOTS];
-            let known = slot.upgrade().filter(|known| *known.text == *text && *known.parts == *parts);
+            let known = slot.upgrade().filter(|known| known.is_made_of(text, parts, Piece::is_shared_with));
             known.map(Piece).unwrap_or_else(|| {
                 let piece = Piece::new(text, parts);
                 *slot = Arc::downgrade(&piece.0);
@@ -123,7 +131,7 @@ impl Piece {
 impl PartialEq for Piece {
     fn eq(&self, other: &Piece) -> bool {
         let (ours, theirs) = (&self.0, &other.0);
-        let is_cut_alike = || ours.text == theirs.text && ours.parts == theirs.parts;
+        let is_cut_alike = || ours.is_made_of(&theirs.text, &theirs.parts, Piece::eq);
         self.is_shared_with(other) || (ours.len == theirs.len && (is_cut_alike() || self.spells(&other.to_vec())))
     }
 }
@@ -211,5 +219,62 @@ impl Cutter {
         self.parts.push(Part { offset: self.text.len(), ordinal: self.gaps, piece });
         self.gaps += 1;
         self.text.extend_from_slice(GAP);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::json::Repeats;
+
+    /// Empty maps, and strings that look like them, lie between the maps that are long enough to be cut out.
+    fn random(rng: &mut fastrand::Rng, depth: u8) -> Value {
+        match rng.u8(..if depth == 0 { 4 } else { 8 }) {
+            0 => Map::new().into(),
+            1 => rng.choice(["{}", "\"{}\\", "\n", "é"]).into(),
+            2 => rng.i64(..).into(),
+            3 => "x".repeat(rng.usize(..MIN_BYTES)).into(),
+            4 => (0..rng.u8(..4)).map(|_| random(rng, depth - 1)).collect(),
+            _ => Map::from_iter((0..rng.u8(..6)).map(|key| (format!("{key}\"{{}}"), random(rng, depth - 1)))).into(),
+        }
+    }
+
+    fn cut(value: &Value, levels: u8) -> Piece {
+        let mut cutter = Cutter::new();
+        cutter.value(value, levels);
+        cutter.finish()
+    }
+
+    #[test]
+    fn any_value_reads_and_writes_the_same_in_pieces() {
+        let mut with_parts = 0;
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (value, other) = (random(rng, 6), random(rng, 6));
+            let piece = cut(&value, LEVELS);
+            with_parts += usize::from(!piece.0.parts.is_empty());
+            assert!(piece.spells(&json::to_vec(&value)), "seed {seed}");
+            assert!(piece == cut(&value, 1), "seed {seed}");
+            assert_eq!(piece == cut(&other, LEVELS), value == other, "seed {seed}");
+
+            let stored = piece.open_after(b"");
+            let moved = cut(&crate::value!({"deeper": [{}, &stored]}), LEVELS);
+            assert!(moved.fits(LEVELS + 1), "seed {seed}");
+            assert_eq!(moved.open_after(b"").get("deeper").items()[1], value, "seed {seed}");
+            for sent in [&value, &other] {
+                assert_eq!(json::parse_update(&json::to_vec(sent), Repeats::Merge, &stored).unwrap().value, *sent);
+            }
+        }
+        assert!(with_parts > 50);
+    }
+
+    #[test]
+    fn an_update_shares_what_it_sends_back_and_nothing_else() {
+        let object =
+            |letter: &str| crate::value!({"a": {"k": "a".repeat(MIN_BYTES)}, "b": {"k": letter.repeat(MIN_BYTES)}});
+        let stored = cut(&object("b"), LEVELS).open_after(b"");
+        let sent = json::parse_update(&json::to_vec(&object("c")), Repeats::Merge, &stored).unwrap().value;
+        assert!(sent.get("a").is_shared_with(stored.get("a")));
+        assert_eq!(sent, object("c"));
     }
 }

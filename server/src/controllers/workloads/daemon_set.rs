@@ -66,7 +66,8 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     let history = History::update(&api, &set, POD_LABEL).await?;
     let template = pod_for(&set, history.latest().at("metadata.labels").get(POD_LABEL));
     let pods = family::children(&api, &set, PODS).await?;
-    let is_available = |pod: &Pod<'_>| family::is_available(&api, &set, pod);
+    let availability = family::availability(&api, &set);
+    let is_available = |pod: &Pod<'_>| availability(pod);
     let mut plan = Plan::survey(&api, &template, &pods);
     if set.at("spec.updateStrategy.type") != "OnDelete" {
         plan.roll(set.at("spec.updateStrategy.rollingUpdate"), &is_available);

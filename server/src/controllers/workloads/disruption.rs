@@ -71,8 +71,7 @@ fn scale_of(api: &Api, pods: &[Arc<Stored>]) -> i64 {
         let kind = api.registry().find_kind(reference.get("apiVersion").str(), reference.get("kind").str())?.clone();
         Some((api.get(&kind.collection, child.namespace(), reference.get("name").str())?, kind.scale.clone()?))
     };
-    let one_of_each: BTreeMap<_, _> =
-        pods.iter().map(|pod| (facts::of(pod).controller.get("uid").to_str(), pod)).collect();
+    let one_of_each: BTreeMap<_, _> = pods.iter().map(|pod| (facts::of(pod).controller_uid.clone(), pod)).collect();
     let workloads = one_of_each
         .values()
         .filter_map(|pod| controller_of(pod))

@@ -12,6 +12,8 @@ pub(super) const HOST_PORT: &str = ":";
 pub(super) struct Facts {
     /// The owner reference that says `controller`, or null.
     pub controller: Value,
+    /// The UID in that reference.
+    pub controller_uid: Str,
     /// What it selects, if it is of a kind that does.
     pub selector: Option<LabelSelector>,
     pub created: Option<Timestamp>,
@@ -25,6 +27,7 @@ pub(super) struct Facts {
     pub ready_since: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     pub restarts: i64,
+    pub deletion_cost: i32,
     pub has_readiness_gates: bool,
     pub has_anti_affinity: bool,
     /// All that it takes of a node: resources, one of its `pods`, and host ports.
@@ -37,13 +40,15 @@ pub(super) fn of(object: &Stored) -> Arc<Facts> {
         let (metadata, spec) = (object.get("metadata"), object.get("spec"));
         let ready = object.at("status.conditions").find("type", "Ready");
         let owners = metadata.get("ownerReferences").items();
+        let controller = owners.iter().find(|owner| owner.get("controller").is_true()).cloned().unwrap_or_default();
         let statuses = || {
             ["status.initContainerStatuses", "status.containerStatuses"]
                 .into_iter()
                 .flat_map(|list| object.at(list).items())
         };
         Facts {
-            controller: owners.iter().find(|owner| owner.get("controller").is_true()).cloned().unwrap_or_default(),
+            controller_uid: controller.get("uid").to_str(),
+            controller,
             selector: selector(object),
             created: clock::of(metadata.get("creationTimestamp")),
             generation: metadata.get("generation").int(),
@@ -54,6 +59,7 @@ pub(super) fn of(object: &Stored) -> Arc<Facts> {
             ready_since: pod::is_ready(object).then(|| clock::of(ready.get("lastTransitionTime")).unwrap_or_default()),
             finished: statuses().filter_map(|status| clock::of(status.at("state.terminated.finishedAt"))).max(),
             restarts: statuses().map(|status| status.get("restartCount").int()).sum(),
+            deletion_cost: metadata.get("annotations").get(pod::DELETION_COST).str().parse().unwrap_or(0),
             has_readiness_gates: spec.get("readinessGates").is_set(),
             has_anti_affinity: spec.at("affinity.podAntiAffinity").is_set(),
             requests: if object.get("kind") == "Pod" { requests(object) } else { BTreeMap::new() },
@@ -102,10 +108,5 @@ impl Facts {
 
     pub fn is_ready(&self) -> bool {
         self.ready_since.is_some()
-    }
-
-    /// When it will have been ready for `minReadySeconds`, if it stays ready.
-    pub fn available_at(&self, workload: &Value) -> Option<Timestamp> {
-        self.ready_since.map(|since| clock::add_seconds(since, workload.at("spec.minReadySeconds").int()))
     }
 }

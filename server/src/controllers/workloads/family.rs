@@ -4,7 +4,7 @@ use std::{hash::Hasher, sync::Arc};
 
 use super::{PODS, facts};
 use crate::{
-    ApiError, Cluster, Result, Value,
+    ApiError, Cluster, Result, Value, clock,
     controllers::Api,
     ids,
     kinds::owned_by,
@@ -63,12 +63,13 @@ pub(super) fn place_of(collection: &str, object: &Stored) -> Place {
 
 /// The objects of a collection that this parent is the controller of, by name.
 pub(super) fn controlled(cluster: &Cluster, parent: &Value, collection: &str) -> Vec<Arc<Stored>> {
-    let places = cluster.indexed(&owned_by(parent.uid()));
+    let uid = parent.uid();
+    let places = cluster.indexed(&owned_by(uid));
     let owned = places
         .iter()
         .filter(|place| place.collection == collection)
         .filter_map(|place| cluster.get_by_key(collection, &place.key));
-    owned.filter(|child| facts::of(child).controller.get("uid") == parent.uid()).collect()
+    owned.filter(|child| facts::of(child).controller_uid == uid).collect()
 }
 
 /// A parent's children, after it has adopted the orphans that its selector matches and let go of the rest.
@@ -76,8 +77,18 @@ pub(super) async fn children(api: &Api, parent: &Value, collection: &str) -> Res
     let Some(selector) = facts::selector(parent).filter(|_| !parent.is_terminating()) else {
         return Ok(controlled(api, parent, collection));
     };
-    let mut orphans = api.select(collection, parent.namespace(), &selector);
-    orphans.retain(|object| !object.is_terminating && facts::of(object).controller.is_null());
+    let (mut children, mut orphans, uid) = (Vec::new(), Vec::new(), parent.uid());
+    for object in api.select(collection, parent.namespace(), &selector) {
+        match facts::of(&object).controller_uid.as_str() {
+            "" if !object.is_terminating => orphans.push(object),
+            controller if controller == uid => children.push(object),
+            _ => {}
+        }
+    }
+    // Usually these are all that it owns, and then none has to be looked up.
+    if orphans.is_empty() && children.len() == api.count_indexed(&owned_by(uid), collection) {
+        return Ok(children);
+    }
     let children = controlled(api, parent, collection);
     let strays: Vec<_> = children.iter().filter(|child| !selector.matches(&child.labels)).collect();
     if orphans.is_empty() && strays.is_empty() {
@@ -129,12 +140,14 @@ pub(super) fn annotate(object: &mut Value, key: &str, value: impl Into<Value>) {
     object.at_mut("metadata.annotations").map_mut().insert(key, value);
 }
 
-pub(super) fn check_size(wanted: i64) -> Result<()> {
-    if wanted > MAX_PODS {
-        Err(ApiError::unimplemented(format_args!("a workload of more than {MAX_PODS} Pods")))
-    } else {
-        Ok(())
+/// Refuses to run too many Pods, with an event on their parent.
+pub(super) async fn check_size(api: &Api, component: &str, parent: &Value, wanted: i64) -> Result<()> {
+    if wanted <= MAX_PODS {
+        return Ok(());
     }
+    let error = ApiError::unimplemented(format_args!("a workload of more than {MAX_PODS} Pods"));
+    api.record(component, parent, "FailedCreate", error.to_string()).await;
+    Err(error)
 }
 
 /// Creates Pods, with the usual events on their parent.
@@ -177,28 +190,23 @@ pub(super) async fn delete_pods(api: &Api, component: &str, parent: &Value, pods
 /// Puts first the Pods that are least missed: those furthest from ready, then the cheapest, then the newest.
 pub(super) fn sort_for_deletion(pods: &mut [&Arc<Stored>]) {
     pods.sort_by_cached_key(|pod| {
-        let (facts, object) = (facts::of(pod), pod.to_value());
-        let cost = object
-            .at("metadata.annotations")
-            .get("controller.kubernetes.io/pod-deletion-cost")
-            .str()
-            .parse()
-            .unwrap_or(0_i32);
+        let facts = facts::of(pod);
         (
             !facts.node.is_empty(),
             facts.phase == "Running",
             facts.is_ready(),
-            cost,
+            facts.deletion_cost,
             std::cmp::Reverse((facts.created, pod.revision)),
         )
     });
 }
 
-/// Whether a Pod has been ready for long enough. If it only needs time, the controller looks again then.
-pub(super) fn is_available(api: &Api, workload: &Value, pod: &Stored) -> bool {
-    match facts::of(pod).available_at(workload).filter(|_| !pod.is_terminating) {
-        Some(_) if workload.at("spec.minReadySeconds").int() == 0 => true,
-        time => time.is_some_and(|time| api.has_reached(time)),
+/// Tells whether a Pod has been ready for long enough. If it only needs time, the controller looks again then.
+pub(super) fn availability<'a>(api: &'a Api, workload: &Value) -> impl Fn(&Stored) -> bool + use<'a> {
+    let seconds = workload.at("spec.minReadySeconds").int();
+    move |pod| {
+        let ready_since = facts::of(pod).ready_since.filter(|_| !pod.is_terminating);
+        ready_since.is_some_and(|since| seconds == 0 || api.has_reached(clock::add_seconds(since, seconds)))
     }
 }
 

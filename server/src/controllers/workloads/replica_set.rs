@@ -33,7 +33,7 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     let wanted = set.at("spec.replicas").int();
     let missing = if set.is_terminating() { 0 } else { wanted - active.len() as i64 };
 
-    let (reason, outcome) = match family::check_size(wanted) {
+    let (reason, outcome) = match family::check_size(&api, component, &set, wanted).await {
         Ok(()) if missing < 0 => {
             family::sort_for_deletion(&mut active);
             (
@@ -63,11 +63,12 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
         }
     };
     let template = LabelSelector::from_labels(set.at("spec.template.metadata.labels").map());
+    let is_available = family::availability(&api, &set);
     let status = value!({
         "replicas": active.len(),
         "fullyLabeledReplicas": active.iter().filter(|pod| template.matches(&pod.labels)).count(),
         "readyReplicas": active.iter().filter(|pod| facts::of(pod).is_ready()).count(),
-        "availableReplicas": active.iter().filter(|pod| family::is_available(&api, &set, pod)).count(),
+        "availableReplicas": active.iter().filter(|pod| is_available(pod)).count(),
     });
     family::report(&api, &place, set, status).await.and(outcome)
 }

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const FAMILY: Family = Family { collection: "statefulsets.apps", kind: "StatefulSet", children: PODS };
+const COMPONENT: &str = "statefulset-controller";
 
 pub(super) static CONTROLLER: Controller = Controller {
     manager: MANAGER,
@@ -30,6 +31,7 @@ struct Set<'a> {
     object: &'a Value,
     ordinals: Range<i64>,
     pods: BTreeMap<i64, &'a Arc<Stored>>,
+    availability: &'a (dyn Fn(&Stored) -> bool + Sync),
     /// The revision that the Pods below the partition keep, and the one that the rest move to.
     current: &'a Value,
     updated: &'a Value,
@@ -40,16 +42,18 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     let (first, wanted) = (object.at("spec.ordinals.start").int(), object.at("spec.replicas").int());
     let history = History::update(&api, &object, "controller.kubernetes.io/hash").await?;
     let pods = family::children(&api, &object, PODS).await?;
-    let ordinal = |pod: &Stored| pod.name().strip_prefix(object.name())?.strip_prefix('-')?.parse().ok();
+    let prefix = format!("{}-", object.name());
+    let ordinal = |pod: &Stored| pod.name().strip_prefix(&prefix)?.parse().ok();
     let mut set = Set {
         api: &api,
         object: &object,
         ordinals: first..first + wanted,
         pods: pods.iter().filter_map(|pod| Some((ordinal(pod)?, pod))).collect(),
+        availability: &family::availability(&api, &object),
         current: history.named(object.at("status.currentRevision").str()).unwrap_or(history.latest()),
         updated: history.latest(),
     };
-    family::check_size(wanted)?;
+    family::check_size(&api, COMPONENT, &object, wanted).await?;
     if object.at("status.observedGeneration") != object.at("metadata.generation") {
         set.align_claims().await?;
     }
@@ -73,17 +77,18 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     family::report(&api, &place, object.clone(), status).await.and(outcome)
 }
 
-fn runs(pod: &Stored, revision: &Value) -> bool {
-    pod.labels.get(POD_LABEL).is_some_and(|name| name == revision.name())
+fn runs(pod: &Stored, revision: &str) -> bool {
+    pod.labels.get(POD_LABEL).is_some_and(|name| name == revision)
 }
 
 impl Set<'_> {
     fn count_at(&self, revision: &Value) -> usize {
-        self.pods.values().filter(|pod| !pod.is_terminating && runs(pod, revision)).count()
+        let name = revision.name();
+        self.pods.values().filter(|pod| !pod.is_terminating && runs(pod, name)).count()
     }
 
     fn is_available(&self, pod: &Stored) -> bool {
-        family::is_available(self.api, self.object, pod)
+        (self.availability)(pod)
     }
 
     /// Fills the gaps from the bottom, then removes the surplus from the top, then replaces outdated Pods from the top.
@@ -114,12 +119,10 @@ impl Set<'_> {
         if self.object.at("spec.updateStrategy.type") == "OnDelete" {
             return Ok(());
         }
-        let mut from_top =
-            self.pods.iter().rev().filter(|(ordinal, _)| (self.partition()..self.ordinals.end).contains(ordinal));
-        match from_top.find(|(_, pod)| !runs(pod, self.updated) || !self.is_available(pod)) {
-            Some((_, pod))
-                if !runs(pod, self.updated) && !pod.is_terminating && (is_whole || !self.is_available(pod)) =>
-            {
+        let (updated, movable) = (self.updated.name(), self.partition()..self.ordinals.end);
+        let mut from_top = self.pods.iter().rev().filter(|(ordinal, _)| movable.contains(ordinal));
+        match from_top.find(|(_, pod)| !runs(pod, updated) || !self.is_available(pod)) {
+            Some((_, pod)) if !runs(pod, updated) && !pod.is_terminating && (is_whole || !self.is_available(pod)) => {
                 self.delete(pod).await
             }
             _ => Ok(()),
@@ -219,7 +222,7 @@ impl Set<'_> {
             Err(error) => (format!("Failed{verb}"), format!("failed error: {error}")),
         };
         let message = format!("{} {what} in StatefulSet {} {ending}", verb.to_lowercase(), self.object.name());
-        self.api.record("statefulset-controller", self.object, &reason, message).await;
+        self.api.record(COMPONENT, self.object, &reason, message).await;
         outcome
     }
 }

@@ -43,11 +43,11 @@ pub(super) fn compile(source: &Value, path: &str) -> (Compiled, Vec<Cause>) {
     match unsupported {
         Some(why) if faults.is_empty() => faults.invalid_as(&path, "\"\"", why),
         Some(_) => {}
-        None => faults
-            .0
-            .extend([structure, defaults, rules].into_iter().find(|stage| !stage.is_empty()).unwrap_or_default().0),
+        None => faults.causes.extend(
+            [structure, defaults, rules].into_iter().find(|stage| !stage.is_empty()).unwrap_or_default().causes,
+        ),
     }
-    (Compiled { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), root, unknown_formats }, faults.0)
+    (Compiled { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), root, unknown_formats }, faults.causes)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -178,7 +178,7 @@ impl Compiler {
             nodes.push(*self.node(branch, &path.index(index), &scope));
         }
         if keyword == "anyOf" && structural::is_int_or_string(value) {
-            self.structure.0.truncate(faults_before);
+            self.structure.causes.truncate(faults_before);
         }
         nodes
     }
@@ -232,7 +232,7 @@ impl Compiler {
         if !scope.in_header && unknown.iter().any(|field| !field.contains("metadata.")) {
             self.defaults.invalid(path, default, "must not have unknown fields");
         }
-        self.defaults.0.extend(Report::on_default(node, default, &path.spelled()));
+        self.defaults.causes.extend(Report::on_default(node, default, &path.spelled()));
     }
 }
 

@@ -73,15 +73,28 @@ pub(super) fn shown(value: &Value) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Faults(pub Vec<Cause>);
+pub(super) struct Faults {
+    pub causes: Vec<Cause>,
+    bytes: usize,
+}
 
 impl Faults {
     /// Adds `summary: detail`, or the summary alone.
     #[cold]
     pub fn add(&mut self, path: &dyn Display, reason: &str, summary: &str, detail: &str) {
+        if self.are_enough() {
+            return;
+        }
         let field = Some(path.to_string()).filter(|field| !field.is_empty()).unwrap_or("<nil>".into());
         let message = if detail.is_empty() { summary.into() } else { format!("{summary}: {detail}") };
-        self.0.push(Cause { reason: reason.into(), field, message });
+        let cause = Cause { reason: reason.into(), field, message };
+        self.bytes += cause.size();
+        self.causes.push(cause);
+    }
+
+    /// Whether there are as many as are ever listed.
+    pub fn are_enough(&self) -> bool {
+        self.bytes > Cause::MAX_LISTED_BYTES && !self.is_empty()
     }
 
     pub fn invalid(&mut self, path: &dyn Display, value: &Value, detail: &str) {
@@ -122,10 +135,10 @@ impl Faults {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.causes.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.causes.is_empty()
     }
 }

@@ -189,7 +189,7 @@ impl Judge {
         let budget = Some(cel::OBJECT_BUDGET);
         let mut judge = Judge { budget, ratchets, faults: Faults::default(), forgiven: Faults::default() };
         judge.visit(node, Subject { value, old, paired: None }, &Path::Root(path));
-        (judge.faults.0, judge.forgiven.0)
+        (judge.faults.causes, judge.forgiven.causes)
     }
 
     fn visit(&mut self, node: &Node, subject: Subject<'_>, path: &Path<'_>) {

@@ -38,7 +38,7 @@ impl<'v> Report<'v> {
             && old.is_set()
             && !Report::on_object(root, old, &Value::Null, false).duplicates.is_empty()
         {
-            report.duplicates.0.clear();
+            report.duplicates.causes.clear();
         }
         report
     }
@@ -47,7 +47,7 @@ impl<'v> Report<'v> {
     pub(super) fn on_default(node: &Node, default: &Value, path: &str) -> Vec<Cause> {
         let mut report = Report::default();
         report.changed(node, default, None, &Path::Root(path));
-        let mut faults = report.faults.0;
+        let mut faults = report.faults.causes;
         for old in [Some(default), None] {
             if faults.is_empty() {
                 faults = Judge::run(node, default, old, path, false).0;
@@ -57,15 +57,15 @@ impl<'v> Report<'v> {
     }
 
     pub fn take_causes(&mut self) -> Vec<Cause> {
-        let mut causes = std::mem::take(&mut self.faults.0);
+        let mut causes = std::mem::take(&mut self.faults.causes);
         let mut seen = HashSet::new();
         causes.retain(|cause| seen.insert(cause.clone()));
-        causes.append(&mut self.duplicates.0);
+        causes.append(&mut self.duplicates.causes);
         causes
     }
 
     fn visit(&mut self, node: &Node, value: &'v Value, old: Option<&Value>, path: &Path<'_>) {
-        if old != Some(value) {
+        if old != Some(value) && !self.faults.are_enough() {
             self.changed(node, value, old, path);
         }
     }
@@ -179,10 +179,10 @@ impl<'v> Report<'v> {
         };
         self.faults.invalid_as(&path.root(), "\"\"", &format!("{} must {must}", quote(&path.in_body())));
         if junctor == Junctor::All {
-            self.faults.0.extend(outcomes.into_iter().flat_map(|(_, faults)| faults.0));
+            self.faults.causes.extend(outcomes.into_iter().flat_map(|(_, faults)| faults.causes));
         } else if passed == 0 {
             let furthest = outcomes.into_iter().rev().max_by_key(|(visits, _)| *visits);
-            self.faults.0.extend(furthest.into_iter().flat_map(|(_, faults)| faults.0));
+            self.faults.causes.extend(furthest.into_iter().flat_map(|(_, faults)| faults.causes));
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(crate) const MIRROR: &str = "kubernetes.io/config.mirror";
-const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+pub(crate) const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 /// These two end in a container's name.

@@ -16,7 +16,7 @@ mod update;
 mod warnings;
 mod windows;
 
-pub(crate) use annotations::MIRROR;
+pub(crate) use annotations::{DELETION_COST, MIRROR};
 pub(super) use environment::{downward_field, downward_resource};
 use resources::qos_class;
 pub(crate) use resources::{needs, total};

@@ -127,7 +127,7 @@ async fn reconcile(api: Api, place: Place) -> Result<()> {
     if missing == 0 || job.is_terminating() {
         return Ok(());
     }
-    family::check_size(wanted.max(job.at("spec.completions").int()))?;
+    family::check_size(&api, COMPONENT, &job, wanted.max(job.at("spec.completions").int())).await?;
     let mut pod = family::child_from(&job, job.at("spec.template"));
     pod.push("metadata.finalizers", TRACKING);
     let has_own_limits = job.at("spec.backoffLimitPerIndex").is_set();
