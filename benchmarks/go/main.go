@@ -72,6 +72,7 @@ func numberedPods(count int) []*corev1.Pod {
 	for number := range pods {
 		pods[number] = template.DeepCopy()
 		pods[number].Name = fmt.Sprintf("object-%07d", number)
+		pods[number].Spec.Containers[0].Env[0].Value = pods[number].Name
 		pods[number].Labels["shard"] = strconv.Itoa(number / shardSize)
 	}
 	return pods

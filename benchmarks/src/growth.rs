@@ -1,23 +1,31 @@
 //! The same work at one size and at ten times that, to show that nothing grows faster than the work.
 
-use std::time::{Duration, Instant};
+use std::{
+    env,
+    io::{BufWriter, Write},
+    process::Command,
+    time::{Duration, Instant},
+};
 
-use anyhow::{Result, ensure};
-use kubefake::fixtures::Fixtures;
+use anyhow::{Context, Result, ensure};
+use kubefake::fixtures::{Fixtures, Recording};
 use kubefake_server::{Cluster, Media, Payload, Request, Value, Verb, value};
+use serde_json::json;
 
 use crate::{
     Arguments,
     objects::{self, Sample},
-    report::{Column, Table},
+    report::{Column, Table, peak_memory},
 };
 
 type Work = fn(usize) -> Result<Duration>;
 
-const WORK: [(&str, usize, Work); 7] = [
+const WORK: [(&str, usize, Work); 9] = [
+    ("writes to 100 objects", 1_000_000, rewrite),
     ("delete an owner and its dependents", 100_000, cascade),
     ("load small ConfigMaps from YAML", 100_000, load_config_maps),
     ("load Pods from YAML", 100_000, load_pods),
+    ("replay changes to 100 Pods", 100_000, replay),
     ("create objects, and list them in pages", 500_000, page),
     ("a write, sent to each watcher", 5000, broadcast),
     ("a strategic patch of each env entry", 3000, |count| rewrite_env(count, Media::StrategicPatch)),
@@ -25,21 +33,35 @@ const WORK: [(&str, usize, Work); 7] = [
 ];
 
 pub fn growth(arguments: &Arguments) -> Result<Table> {
-    let (mut small, mut large) = (Column::default(), Column::default());
-    let writes = arguments.size(1_000_000);
-    let row = format!("memory after writes to 100 objects: {writes}");
-    let (early, late) = memory_under_writes(writes)?;
-    small.memory(&row, early);
-    large.memory(row, late);
-    for (name, full, work) in WORK {
-        let count = arguments.size(full);
-        small.time(format!("{name}: {count}"), work(count / 10)?);
-        large.time(format!("{name}: {count}"), work(count)?);
-    }
     let mut table = Table::default();
-    table.add("a tenth of it", small);
-    table.add("all of it", large);
+    for (title, divisor) in [("a tenth of it", 10), ("all of it", 1)] {
+        let mut column = Column::default();
+        for (index, (name, full, _)) in WORK.iter().enumerate() {
+            let count = arguments.size(*full);
+            let runs = (0..arguments.size(3)).map(|_| run_apart(index, count / divisor));
+            let mut runs = runs.collect::<Result<Vec<_>>>()?;
+            runs.sort();
+            let (time, memory) = runs[runs.len() / 2];
+            column.time(format!("{name}: {count}"), time);
+            column.memory(format!("{name}: {count}, peak memory"), memory);
+        }
+        table.add(title, column);
+    }
     Ok(table)
+}
+
+/// Each run has its own process. Otherwise a small one would reuse the pages that a large one has paid for.
+fn run_apart(work: usize, count: usize) -> Result<(Duration, u64)> {
+    let output = Command::new(env::current_exe()?).args(["--grow", &work.to_string(), &count.to_string()]).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+/// Prints the time and the peak memory of one piece of work.
+pub fn run_one(work: usize, count: usize) -> Result<()> {
+    let (_, _, work) = WORK.get(work).context("there is no such work")?;
+    println!("{}", serde_json::to_string(&(work(count)?, peak_memory()?))?);
+    Ok(())
 }
 
 fn config_maps(verb: Verb) -> Request {
@@ -85,17 +107,21 @@ fn cascade(count: usize) -> Result<Duration> {
 }
 
 fn load_config_maps(count: usize) -> Result<Duration> {
-    load("configmaps", count, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: NAME\ndata:\n  key: value\n")
+    let name = objects::name(0);
+    load(
+        "configmaps",
+        count,
+        &format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  key: value\n"),
+    )
 }
 
 fn load_pods(count: usize) -> Result<Duration> {
-    let pod = serde_saphyr::to_string(&Sample::pod()?.numbered(0))?;
-    load("pods", count, &pod.replace(&objects::name(0), "NAME"))
+    load("pods", count, &serde_saphyr::to_string(&Sample::pod()?.numbered(0))?)
 }
 
 fn load(resource: &str, count: usize, template: &str) -> Result<Duration> {
-    let documents = (0..count)
-        .map(|number| format!("---\n{}", template.replace("name: NAME", &format!("name: {}", objects::name(number)))));
+    let documents =
+        (0..count).map(|number| format!("---\n{}", template.replace(&objects::name(0), &objects::name(number))));
     let (cluster, text) = (&Cluster::default(), String::from_iter(documents));
     let started = Instant::now();
     Fixtures::new().text("objects.yaml", text).load(cluster)?;
@@ -146,13 +172,29 @@ fn rewrite_env(count: usize, media: Media) -> Result<Duration> {
     Ok(started.elapsed() / ROUNDS)
 }
 
-/// This process's resident memory after a tenth of the writes, and after all.
-fn memory_under_writes(count: usize) -> Result<(u64, u64)> {
-    let cluster = &Cluster::default();
+fn rewrite(count: usize) -> Result<Duration> {
+    let (cluster, started) = (&Cluster::default(), Instant::now());
     (0..100).try_for_each(|number| create(cluster, value!({"name": format!("map-{number}")})).map(drop))?;
-    let write = |mut numbers: std::ops::Range<usize>| {
-        numbers.try_for_each(|number| touch(cluster, &format!("map-{}", number % 100), number))?;
-        crate::report::resident_memory(std::process::id())
-    };
-    Ok((write(0..count / 10)?, write(count / 10..count)?))
+    (0..count).try_for_each(|number| touch(cluster, &format!("map-{}", number % 100), number))?;
+    Ok(started.elapsed())
+}
+
+fn replay(count: usize) -> Result<Duration> {
+    let (pod, file) = (Sample::pod()?, tempfile::NamedTempFile::new()?);
+    let mut out = BufWriter::new(file.as_file());
+    writeln!(out, "{}", json!({"format": "kubefake-recording", "version": 1}))?;
+    for number in 0..count {
+        let mut object = pod.numbered(number % 100);
+        object["metadata"]["annotations"]["change"] = number.to_string().into();
+        writeln!(out, "{}", json!({"type": "MODIFIED", "atMs": number, "object": object}))?;
+    }
+    writeln!(out, "{}", json!({"type": "END", "atMs": count}))?;
+    out.flush()?;
+
+    let (cluster, started) = (&Cluster::default(), Instant::now());
+    let mut replay = Fixtures::new().replay(cluster, Recording::open(file.path())?)?;
+    for _ in 0..count {
+        replay.step()?.context("the recording ended early")?;
+    }
+    Ok(started.elapsed())
 }

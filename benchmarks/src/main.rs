@@ -1,13 +1,20 @@
 //! Runs the same work on kubefake and on its peers, and prints the ratios. See docs/benchmarks.md.
 
+mod build;
+mod growth;
 mod in_process;
 mod network;
 mod objects;
 mod report;
 
-use std::{env, path::PathBuf, process::Command};
+use std::{
+    env,
+    path::PathBuf,
+    process::Command,
+    time::{Duration, Instant},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::report::Table;
@@ -20,6 +27,9 @@ struct Arguments {
     /// The part that this process is to run itself
     #[arg(long, hide = true)]
     only: Option<Part>,
+    /// The piece of `growth` that this process is to run itself, and its size
+    #[arg(long, hide = true, num_args = 2)]
+    grow: Vec<usize>,
     /// Use a fiftieth of each size, to see that it all runs
     #[arg(long)]
     quick: bool,
@@ -58,8 +68,14 @@ enum Part {
     Loading,
     /// Many clusters in one server
     Forks,
+    /// Running a command, and loading and saving objects, beside kubectl
+    Commands,
     /// Each verb through a client in the same process
     Clients,
+    /// The same on large Pods
+    LargeClients,
+    /// The same on a custom resource
+    CustomClients,
     /// Reading an informer's cache
     Listers,
     /// Changing and reading the fake directly, and forking it
@@ -68,6 +84,8 @@ enum Part {
     Workloads,
     /// Large work beside a tenth of it
     Growth,
+    /// A clean build of a test crate
+    Build,
 }
 
 impl Part {
@@ -90,6 +108,9 @@ impl Arguments {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    if let [work, count] = arguments.grow[..] {
+        return growth::run_one(work, count);
+    }
     if let Some(part) = arguments.only {
         println!("## {}\n\n{}", part.name(), measure(part, &arguments).await?);
         return Ok(());
@@ -106,6 +127,14 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
+/// Runs a command to its end, which must be a success.
+fn time_command(command: &mut Command) -> Result<Duration> {
+    let started = Instant::now();
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(started.elapsed())
+}
+
 async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
     match part {
         Part::Start => network::on_each_server(arguments, network::start).await,
@@ -116,10 +145,14 @@ async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {
         Part::Cascades => network::on_each_server(arguments, network::cascades).await,
         Part::Loading => network::on_each_server(arguments, network::loading).await,
         Part::Forks => network::on_each_server(arguments, network::forks).await,
+        Part::Commands => network::commands(arguments).await,
         Part::Clients => in_process::clients(arguments).await,
+        Part::LargeClients => in_process::large_clients(arguments).await,
+        Part::CustomClients => in_process::custom(arguments).await,
         Part::Listers => in_process::listers(arguments).await,
         Part::Workloads => in_process::workloads(arguments),
-        Part::Growth => in_process::growth(arguments),
+        Part::Growth => growth::growth(arguments),
+        Part::Build => build::clean_builds(arguments),
         Part::Tracker => in_process::tracker(arguments).await,
     }
 }

@@ -4,8 +4,12 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::in_process::SHARD_SIZE;
+
+/// The values of an annotation before and after an update. They are equally long, so protobuf can be edited in place.
+pub const STATES: [&str; 2] = ["state-0", "state-1"];
 
 /// A resource, and an object of it.
 pub struct Sample {
@@ -20,6 +24,14 @@ impl Sample {
     pub fn pod() -> Result<Sample> {
         let object = serde_json::from_str(include_str!("../objects/pod.json"))?;
         Ok(Sample { kind: "Pod".into(), path: "/api/v1/namespaces/default/pods".into(), object })
+    }
+
+    /// About 50 KB, most of it in a thousand environment variables.
+    pub fn large_pod() -> Result<Sample> {
+        let mut sample = Sample { kind: "large Pod".into(), ..Sample::pod()? };
+        let variable = |index| json!({"name": format!("SETTING_{index}"), "value": format!("the value {index}")});
+        sample.object["spec"]["containers"][0]["env"] = (0..1000).map(variable).collect();
+        Ok(sample)
     }
 
     pub fn deployment() -> Result<Sample> {
@@ -57,12 +69,27 @@ impl Sample {
         Ok(Sample { kind: text(&object["kind"]).into(), path, object })
     }
 
+    /// No two have the same containers, since kubefake stores equal ones once.
     pub fn numbered(&self, number: usize) -> Value {
         let mut object = self.object.clone();
         object["metadata"]["name"] = name(number).into();
         object["metadata"]["namespace"] = "default".into();
         object["metadata"]["labels"]["shard"] = (number / SHARD_SIZE).to_string().into();
+        object["metadata"]["annotations"]["state"] = STATES[0].into();
+        for spec in ["/spec", "/spec/template/spec"] {
+            if let Some(value) = object.pointer_mut(&format!("{spec}/containers/0/env/0/value")) {
+                *value = name(number).into();
+            }
+        }
         object
+    }
+
+    /// A YAML file of this many.
+    pub fn manifest(&self, count: usize) -> Result<NamedTempFile> {
+        let file = NamedTempFile::with_suffix(".yaml")?;
+        let documents: Vec<_> = (0..count).map(|number| self.numbered(number)).collect();
+        fs::write(&file, serde_saphyr::to_string_multiple(&documents)?)?;
+        Ok(file)
     }
 
     /// What a manager applies to change one annotation of [`Sample::numbered`].

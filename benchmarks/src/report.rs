@@ -21,8 +21,17 @@ pub struct Table(Vec<(String, Column)>);
 
 /// The bytes that a process has in memory.
 pub fn resident_memory(process: u32) -> Result<u64> {
+    memory(process, "VmRSS:")
+}
+
+/// The most bytes that this process has had in memory.
+pub fn peak_memory() -> Result<u64> {
+    memory(std::process::id(), "VmHWM:")
+}
+
+fn memory(process: u32, figure: &str) -> Result<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the process has ended")?;
+    let line = status.lines().find_map(|line| line.strip_prefix(figure)).context("the process has ended")?;
     Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? * 1024)
 }
 

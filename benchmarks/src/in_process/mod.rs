@@ -1,7 +1,7 @@
 //! The parts that run inside a test's process, beside the fakes of Go and Rust.
 
+mod custom;
 mod floor;
-mod growth;
 mod peers;
 mod work;
 mod workloads;
@@ -9,7 +9,7 @@ mod workloads;
 use std::{hint::black_box, process::Command};
 
 use anyhow::{Result, ensure};
-pub use growth::growth;
+pub use custom::custom;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::{ResourceExt, api::ObjectMeta, core::Selector};
 use kubefake::{Fake, informer::Informers};
@@ -21,11 +21,23 @@ use crate::{
     Arguments,
     objects::Sample,
     report::{Column, Table},
+    time_command,
 };
 
 /// The same `kube::Api` calls on each Rust fake, and their likes on each Go fake.
 pub async fn clients(arguments: &Arguments) -> Result<Table> {
     let (pod, sizes) = inputs(arguments)?;
+    compare_clients(arguments, pod, sizes).await
+}
+
+/// The same with a tenth as many Pods, each 25 times as large.
+pub async fn large_clients(arguments: &Arguments) -> Result<Table> {
+    let count = arguments.size(10) * SHARD_SIZE;
+    let sizes = Sizes { count, population: count * 10, rounds: arguments.size(5) };
+    compare_clients(arguments, serde_json::from_value(Sample::large_pod()?.numbered(0))?, sizes).await
+}
+
+async fn compare_clients(arguments: &Arguments, pod: Pod, sizes: Sizes) -> Result<Table> {
     let mut table = Table::default();
     let ours = async |seeds: Vec<Pod>| anyhow::Ok(Fake::builder().objects(seeds).build().client());
     table.add("kubefake", work::calls(&pod, sizes, ours).await?.into());
@@ -47,8 +59,7 @@ pub async fn clients(arguments: &Arguments) -> Result<Table> {
 pub fn envtest(arguments: &Arguments) -> Result<Table> {
     let ((pod, sizes), ours) = (inputs(arguments)?, tempfile::tempdir()?);
     let sizes = Sizes { rounds: arguments.size(5), ..sizes };
-    let filled = Command::new(arguments.kubefake()?).arg("envtest").arg(ours.path()).output()?;
-    ensure!(filled.status.success(), "{}", String::from_utf8_lossy(&filled.stderr));
+    time_command(Command::new(arguments.kubefake()?).arg("envtest").arg(ours.path()))?;
     let mut table = Table::default();
     for (name, assets) in
         [("kubefake", ours.path())].into_iter().chain(arguments.assets.as_deref().map(|real| ("real", real)))
@@ -123,7 +134,7 @@ fn inputs(arguments: &Arguments) -> Result<(Pod, Sizes)> {
 }
 
 fn expect_length<T>(listed: Vec<T>, expected: usize) -> Result<()> {
-    ensure!(black_box(&listed).len() == expected, "got {} Pods, want {expected}", listed.len());
+    ensure!(black_box(&listed).len() == expected, "got {} objects, want {expected}", listed.len());
     Ok(())
 }
 

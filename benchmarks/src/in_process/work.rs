@@ -49,6 +49,9 @@ pub fn numbered_pods(template: &Pod, count: usize) -> Vec<Pod> {
     let numbered = |number: usize| {
         let mut pod = template.clone();
         pod.metadata.name = Some(format!("object-{number:07}"));
+        // No two have the same containers, since kubefake stores equal ones once.
+        let variable = pod.spec.as_mut().and_then(|spec| spec.containers.first_mut()?.env.as_mut()?.first_mut());
+        variable.into_iter().for_each(|variable| variable.value.clone_from(&pod.metadata.name));
         pod.labels_mut().insert("shard".into(), (number / SHARD_SIZE).to_string());
         pod
     };

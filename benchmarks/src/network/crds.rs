@@ -39,7 +39,8 @@ pub async fn crds(arguments: &Arguments, contender: &Contender) -> Result<Column
         tokio::time::sleep(Duration::from_secs(6)).await;
     }
     for sample in [Sample::pool()].into_iter().chain(custom) {
-        each_verb(arguments, &server, &mut client, &sample, &format!("custom {}", sample.kind), &mut column).await?;
+        each_verb(arguments.size(1000), &server, &mut client, &sample, &format!("custom {}", sample.kind), &mut column)
+            .await?;
     }
     Ok(column)
 }

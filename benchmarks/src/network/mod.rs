@@ -2,6 +2,7 @@
 
 mod cascades;
 mod client;
+mod commands;
 mod crds;
 mod forks;
 mod requests;
@@ -10,6 +11,7 @@ mod start;
 
 use anyhow::{Context, Result};
 pub use cascades::cascades;
+pub use commands::commands;
 pub use crds::crds;
 pub use forks::forks;
 pub use requests::{verbs, watchers};

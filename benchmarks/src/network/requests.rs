@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Arguments,
-    objects::{self, Sample, name},
+    objects::{self, STATES, Sample, name},
     report::Column,
 };
 
@@ -28,32 +28,36 @@ pub async fn verbs(arguments: &Arguments, contender: &Contender) -> Result<Colum
         let server = contender.start().await?;
         let mut client = Client::connect(&server.remote, protocol).await?;
         client.media = media;
-        for sample in [Sample::pod()?, Sample::deployment()?] {
+        for (sample, count) in [(Sample::pod()?, 1000), (Sample::deployment()?, 1000), (Sample::large_pod()?, 100)] {
             let subject = format!("{}, {transport}", sample.kind);
-            each_verb(arguments, &server, &mut client, &sample, &subject, &mut column).await?;
+            each_verb(arguments.size(count), &server, &mut client, &sample, &subject, &mut column).await?;
         }
     }
     Ok(column)
 }
 
 pub(super) async fn each_verb(
-    arguments: &Arguments,
+    count: usize,
     server: &Server,
     client: &mut Client,
     sample: &Sample,
     subject: &str,
     column: &mut Column,
 ) -> Result<()> {
-    let count = arguments.size(1000);
     let path = |number| format!("{}/{}", sample.path, name(number));
     let bodies = creation_bodies(client, sample, count).await?;
 
     let create = async |number: usize| client.send("POST", &sample.path, bodies[number].clone()).await.map(drop);
     column.time(format!("server CPU to create: {subject}"), server.cpu_for_each(count, create).await?);
-    let get = async |number| client.get(&path(number)).await.map(drop);
+    let mut stored = Vec::new();
+    let get = async |number| client.get(&path(number)).await.map(|object| stored.push(object));
     column.time(format!("server CPU to get: {subject}"), server.cpu_for_each(count, get).await?);
     let list = async |_| client.get(&sample.path).await.map(drop);
-    column.time(format!("server CPU to list {count}: {subject}"), server.cpu_for_each(arguments.size(50), list).await?);
+    column.time(format!("server CPU to list {count}: {subject}"), server.cpu_for_each(count.min(50), list).await?);
+    let update = async |number: usize| {
+        client.send("PUT", &path(number), replace_all(&stored[number], STATES[0], STATES[1])?).await.map(drop)
+    };
+    column.time(format!("server CPU to update: {subject}"), server.cpu_for_each(count, update).await?);
     let patch = async |number| client.patch(&path(number), &objects::patch(number)).await.map(drop);
     column.time(format!("server CPU to patch: {subject}"), server.cpu_for_each(count, patch).await?);
     let apply = async |number| {
@@ -62,6 +66,8 @@ pub(super) async fn each_verb(
         client.send_as("PATCH", &path, "application/apply-patch+yaml", body).await.map(drop)
     };
     column.time(format!("server CPU to apply: {subject}"), server.cpu_for_each(count, apply).await?);
+    let delete = async |number| client.delete(&path(number)).await.map(drop);
+    column.time(format!("server CPU to delete: {subject}"), server.cpu_for_each(count, delete).await?);
     Ok(())
 }
 
@@ -72,10 +78,16 @@ async fn creation_bodies(client: &mut Client, sample: &Sample, count: usize) -> 
         return Ok((0..count).map(|number| sample.numbered(number).to_string().into()).collect());
     }
     ensure!(encoded.starts_with(b"k8s\0"), "the answer is not protobuf");
-    let first = name(0);
-    let at = encoded.windows(first.len()).position(|window| window == first.as_bytes()).context("it has no name")?;
-    let (before, after) = (&encoded[..at], &encoded[at + first.len()..]);
-    Ok((0..count).map(|number| [before, name(number).as_bytes(), after].concat().into()).collect())
+    (0..count).map(|number| replace_all(&encoded, &name(0), &name(number))).collect()
+}
+
+/// Puts a text in place of another that is as long.
+fn replace_all(body: &[u8], old: &str, new: &str) -> Result<Bytes> {
+    let places: Vec<_> = (0..body.len()).filter(|place| body[*place..].starts_with(old.as_bytes())).collect();
+    ensure!(!places.is_empty(), "the object lacks {old}");
+    let mut body = body.to_vec();
+    places.into_iter().for_each(|place| body[place..place + old.len()].copy_from_slice(new.as_bytes()));
+    Ok(body.into())
 }
 
 pub async fn watchers(arguments: &Arguments, contender: &Contender) -> Result<Column> {

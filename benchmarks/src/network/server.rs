@@ -125,6 +125,10 @@ impl Server {
         Client::connect(&self.remote, Protocol::Http1).await
     }
 
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.processes.folder.path().join("kubeconfig")
+    }
+
     /// The resident memory of all its processes.
     pub fn memory(&self) -> Result<u64> {
         self.processes.children.iter().map(|child| crate::report::resident_memory(child.id())).sum()

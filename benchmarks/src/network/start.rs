@@ -1,6 +1,6 @@
 //! What it costs to have a server, empty or full.
 
-use std::{fs, time::Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
@@ -33,9 +33,7 @@ pub async fn loading(arguments: &Arguments, contender: &Contender) -> Result<Col
     let (pod, count) = (Sample::pod()?, arguments.size(5000));
     let (server, time) = match contender {
         Contender::Kubefake(binary) => {
-            let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
-            let documents: Vec<_> = (0..count).map(|number| pod.numbered(number)).collect();
-            fs::write(&file, serde_saphyr::to_string_multiple(&documents)?)?;
+            let file = pod.manifest(count)?;
             let server =
                 start_kubefake(binary, &["--controllers=none", "--load", &file.path().to_string_lossy()]).await?;
             let time = server.time_to_answer;
