@@ -59,9 +59,9 @@ func timeFake(newStore func(seeds ...runtime.Object) podStore) {
 		seeds = append(seeds, pod)
 	}
 	report(fmt.Sprintf("new fake seeded with %d", *population), 1, func(int) { store = newStore(seeds...) })
-	report(fmt.Sprintf("list %d of %d by label", shardSize, *population), *rounds, func(number int) {
-		expectLength(store.list(labels.Set{"shard": shard(number)}), shardSize)
-	})
+	listShard := func(number int) { expectLength(store.list(labels.Set{"shard": shard(number)}), shardSize) }
+	report(fmt.Sprintf("list %d of %d by label, for the first time", shardSize, *population), 1, listShard)
+	report(fmt.Sprintf("list %d of %d by label", shardSize, *population), *rounds, listShard)
 }
 
 type clientset struct{ pods typedcorev1.PodInterface }

@@ -100,6 +100,7 @@ pub async fn calls(template: &Pod, sizes: Sizes, new_fake: impl AsyncFn(Vec<Pod>
         let shard = format!("shard={}", number % (population / SHARD_SIZE));
         list(&api, &ListParams::default().labels(&shard), SHARD_SIZE).await
     };
+    times.measure(format!("list {SHARD_SIZE} of {population} by label, for the first time"), 1, select).await?;
     times.measure(format!("list {SHARD_SIZE} of {population} by label"), rounds, select).await?;
     Ok(times)
 }

@@ -89,7 +89,7 @@ macro_rules! api_group {
                 #[doc = concat!("The lister of `", stringify!($plural), "`.")]
                 #[inline]
                 pub fn $plural(&self $(, $namespace: &str)?) -> $crate::api_group!(@lister $kind $(, $namespace)?) {
-                    self.0.of::<$kind>()$(.namespace($namespace))?
+                    self.0.of::<$kind>()$(.namespace($namespace).into_owned())?
                 }
             )*
         }
@@ -111,5 +111,5 @@ macro_rules! api_group {
     (@api $client:expr) => { $crate::group::private::cluster_api($client) };
     (@api $client:expr, $namespace:ident) => { $crate::group::private::Api::all($client).constrain($namespace) };
     (@lister $kind:ty) => { $crate::informer::Lister<$kind> };
-    (@lister $kind:ty, $namespace:ident) => { $crate::informer::NamespaceLister<$kind> };
+    (@lister $kind:ty, $namespace:ident) => { $crate::informer::NamespaceLister<'static, $kind> };
 }

@@ -1,6 +1,7 @@
 //! Read access to a cache.
 
 use std::{
+    borrow::Cow,
     fmt,
     marker::PhantomData,
     sync::{Arc, OnceLock},
@@ -41,9 +42,9 @@ impl Drop for Shelf {
 }
 
 impl Shelf {
-    fn get(&self, namespace: &str, name: &str) -> Result<cache::Object, NotFound> {
+    fn get<K: Send + Sync + 'static>(&self, namespace: &str, name: &str) -> Result<Arc<K>, NotFound> {
         let found = self.cache.read().get(namespace, name).cloned();
-        found.ok_or_else(|| NotFound { resource: self.resource.clone(), name: name.into() })
+        found.map(typed).ok_or_else(|| NotFound { resource: self.resource.clone(), name: name.into() })
     }
 }
 
@@ -92,21 +93,21 @@ impl<K: Resource + Send + Sync + 'static> Lister<K> {
     where
         K::Scope: ClusterScope,
     {
-        self.shelf.get("", name).map(typed)
+        self.shelf.get("", name)
     }
 
     /// The view of one namespace. As in client-go, the empty namespace lists all of them.
-    pub fn namespace(&self, namespace: &str) -> NamespaceLister<K>
+    pub fn namespace<'a>(&'a self, namespace: &'a str) -> NamespaceLister<'a, K>
     where
         K::Scope: NamespaceScope,
     {
-        NamespaceLister { lister: self.clone(), namespace: namespace.into() }
+        NamespaceLister { lister: Cow::Borrowed(self), namespace: namespace.into() }
     }
 
     /// The object with the key `namespace/name`, or `name` at cluster scope.
     pub fn get_by_key(&self, key: &str) -> Result<Arc<K>, NotFound> {
         let (namespace, name) = cache::split_key(key);
-        self.shelf.get(namespace, name).map(typed)
+        self.shelf.get(namespace, name)
     }
 
     /// The objects that an index files under `value`.
@@ -163,13 +164,18 @@ impl<K> Lister<K> {
     }
 }
 
-/// A [`Lister`]'s view of one namespace.
-pub struct NamespaceLister<K> {
-    lister: Lister<K>,
-    namespace: SmolStr,
+/// A [`Lister`]'s view of one namespace. It borrows the lister, so it costs nothing to make one for each lookup.
+pub struct NamespaceLister<'a, K> {
+    lister: Cow<'a, Lister<K>>,
+    namespace: Cow<'a, str>,
 }
 
-impl<K: Send + Sync + 'static> NamespaceLister<K> {
+impl<K: Send + Sync + 'static> NamespaceLister<'_, K> {
+    /// The same view, to keep.
+    pub fn into_owned(self) -> NamespaceLister<'static, K> {
+        NamespaceLister { lister: Cow::Owned(self.lister.into_owned()), namespace: self.namespace.into_owned().into() }
+    }
+
     /// Every object in the namespace.
     pub fn list(&self) -> Vec<Arc<K>> {
         self.select(&Selector::default())
@@ -182,7 +188,7 @@ impl<K: Send + Sync + 'static> NamespaceLister<K> {
 
     /// The object of that name in the namespace.
     pub fn get(&self, name: &str) -> Result<Arc<K>, NotFound> {
-        self.lister.shelf.get(&self.namespace, name).map(typed)
+        self.lister.shelf.get(&self.namespace, name)
     }
 }
 
@@ -221,8 +227,8 @@ impl<K> Clone for Lister<K> {
     }
 }
 
-impl<K> Clone for NamespaceLister<K> {
-    fn clone(&self) -> NamespaceLister<K> {
+impl<K> Clone for NamespaceLister<'_, K> {
+    fn clone(&self) -> Self {
         NamespaceLister { lister: self.lister.clone(), namespace: self.namespace.clone() }
     }
 }
@@ -233,7 +239,7 @@ impl<K> fmt::Debug for Lister<K> {
     }
 }
 
-impl<K> fmt::Debug for NamespaceLister<K> {
+impl<K> fmt::Debug for NamespaceLister<'_, K> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "NamespaceLister({} in {:?})", self.lister.shelf.resource, self.namespace)
     }
