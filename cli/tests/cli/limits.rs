@@ -116,6 +116,32 @@ async fn a_rule_that_would_take_too_long_is_stopped() {
 }
 
 #[tokio::test]
+async fn a_role_that_spells_out_a_billion_permissions_is_not_checked_one_by_one() {
+    const RBAC: &str = "POST /apis/rbac.authorization.k8s.io/v1";
+    let served = capped(&["serve"]);
+    let remote = served.remote();
+    let role = |name: &str, groups: Value, resources: Value, verbs: Value| {
+        json!({"metadata": {"name": name}, "rules": [{"apiGroups": groups, "resources": resources, "verbs": verbs}]})
+            .to_string()
+    };
+    let author = role("author", json!(["*"]), json!(["clusterroles"]), json!(["create"]));
+    let binding = json!({
+        "metadata": {"name": "author"},
+        "roleRef": {"kind": "ClusterRole", "name": "author"},
+        "subjects": [{"kind": "User", "name": "author"}],
+    });
+    assert_eq!(ask(&remote, &format!("{RBAC}/clusterroles"), &author).await.0, 201);
+    assert_eq!(ask(&remote, &format!("{RBAC}/clusterrolebindings"), &binding.to_string()).await.0, 201);
+
+    let words: Value = (0..1000).map(|number| format!("w{number}")).collect();
+    let vast = role("vast", words.clone(), words.clone(), words);
+    let request = http::Request::builder().header("Impersonate-User", "author");
+    let (code, status) =
+        read(open_with(&remote, Protocol::Http1, &format!("{RBAC}/clusterroles"), request, &vast).await).await;
+    assert!(code == 413 && status["message"].to_string().contains("100000 permissions"), "{status}");
+}
+
+#[tokio::test]
 async fn a_workload_of_two_billion_pods_makes_none_and_says_why() {
     let served = capped(&["serve", "--controllers=workloads"]);
     let remote = served.remote();

@@ -21,7 +21,7 @@ const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 /// Longer than any test, and short enough to add to an `Instant`.
 const NO_TIMEOUT: Duration = Duration::from_secs(1 << 30);
 /// A long backlog goes out in parts, so that it is never all encoded at once.
-const EVENTS_AT_ONCE: usize = 256;
+const BYTES_AT_ONCE: usize = 256 << 10;
 
 /// One event of a watch.
 #[derive(Clone)]
@@ -109,7 +109,16 @@ impl Watch {
             }
         }
         self.cluster.control().beat();
-        Some(self.ready.by_ref().take(EVENTS_AT_ONCE).collect::<Vec<_>>()).filter(|events| !events.is_empty())
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        while bytes < BYTES_AT_ONCE
+            && let Some(event) = self.ready.next()
+        {
+            if let Event::Added(object) | Event::Modified(object) | Event::Deleted(object) = &event {
+                bytes += object.size();
+            }
+            events.push(event);
+        }
+        (!events.is_empty()).then_some(events)
     }
 
     /// Takes one step: the initial objects, the changes that have arrived, a bookmark, or a wait for any of them.

@@ -131,5 +131,5 @@ async fn history_ends_with_a_410_in_the_stream_but_not_for_a_watch_that_was_open
     }
     let late = drain(&mut from_first());
     assert!(matches!(late.as_slice(), [("ERROR", status)] if status.get("code").int() == 410), "{late:?}");
-    assert_eq!(tokio::task::unconstrained(stalled.next()).await.unwrap().len(), 40);
+    assert_eq!(drain(&mut stalled).len(), 40);
 }

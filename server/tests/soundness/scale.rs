@@ -22,3 +22,24 @@ fn patches_cannot_grow_an_object_past_the_storage_limit() {
     grow("bootID").unwrap();
     assert_eq!(grow("osImage").unwrap_err().message, "etcdserver: request is too large");
 }
+
+#[tokio::test]
+async fn a_backlog_goes_out_in_small_parts_and_ends_with_a_410_past_its_limit() {
+    let cluster = &Cluster::default();
+    let large = value!({"metadata": {"name": "a"}, "data": {"k": "x".repeat(1_000_000)}});
+    let first = revision(&send(cluster, config_maps(Verb::Create).sending(large)).unwrap()).to_string();
+    let [mut slow, mut stalled] =
+        [(); 2].map(|()| watch(cluster, config_maps(Verb::Watch).with("resourceVersion", &first)));
+    let relabel = |numbers: std::ops::Range<u16>| {
+        for number in numbers {
+            let patch = value!({"metadata": {"labels": {"number": number.to_string()}}});
+            send(cluster, config_maps(Verb::Patch).named("a").sending(patch)).unwrap();
+        }
+    };
+    relabel(0..200);
+    assert_eq!(slow.next().await.unwrap().len(), 1);
+    assert_eq!(drain(&mut slow).len(), 199);
+    relabel(200..300);
+    assert_eq!(drain(&mut slow).len(), 100);
+    assert!(matches!(drain(&mut stalled).as_slice(), [("ERROR", status)] if status.get("code").int() == 410));
+}
