@@ -5,6 +5,7 @@ mod discovery;
 mod document;
 mod endpoints;
 mod health;
+mod listing;
 mod openapi;
 mod pipe;
 mod render;

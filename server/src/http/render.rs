@@ -9,6 +9,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use super::{
     accept::{Accepted, Shape},
+    listing::{self, Chunks},
     respond,
     table::{Table, metadata_of},
     websocket::{self, Upgrade},
@@ -17,7 +18,7 @@ use crate::{
     ApiError, Cluster, Event, Media, Page, Payload, Reply, Request, Result, Str, Value, Watch,
     codec::protobuf,
     kinds::{Kind, Rules},
-    store::{Stored, write_type},
+    store::Stored,
     value,
     value::{json, yaml},
     verbs::go_package,
@@ -51,7 +52,10 @@ impl Renderer {
             Ok(Reply { payload: Payload::Http(response), .. }) => return *response,
             Ok(Reply { payload: Payload::Watch(watch), .. }) => return self.stream(watch),
             Ok(Reply { code, payload: Payload::Object(object) }) => self.object(&object).map(|body| (code, body)),
-            Ok(Reply { code, payload: Payload::List(page) }) => self.list(&page).map(|body| (code, body)),
+            Ok(Reply { code, payload: Payload::List(page) }) if let Some(format) = self.stored_format() => {
+                return respond(code, self.accepted.media.as_str(), listing::body(format(page)));
+            }
+            Ok(Reply { code, payload: Payload::List(page) }) => self.list(page).map(|body| (code, body)),
             Ok(Reply { code, payload: Payload::Value(value) }) => {
                 self.reshape(value).map(|value| (code, self.value(&value)))
             }
@@ -89,28 +93,33 @@ impl Renderer {
         })
     }
 
-    fn list(&self, page: &Page) -> Result<Vec<u8>> {
+    /// How to write a list, if the store has its items ready in the format that was asked for.
+    fn stored_format(&self) -> Option<fn(Page) -> Chunks> {
+        match (self.accepted.shape, self.accepted.media) {
+            (Shape::Whole, Media::Json) if !self.is_pretty => Some(listing::json),
+            (Shape::Whole, Media::Protobuf) => Some(listing::protobuf),
+            _ => None,
+        }
+    }
+
+    fn list(&self, page: Page) -> Result<Vec<u8>> {
         let (kind, objects) = (&page.kind, page.items.iter().map(|item| item.to_value()));
         let api_version = self.accepted.meta_version;
-        Ok(match (self.accepted.shape, self.accepted.media) {
-            (Shape::Whole, Media::Json) => list_json(page),
-            (Shape::Whole, Media::Protobuf) => {
-                let items: Vec<_> = page.items.iter().map(|item| item.to_protobuf()).collect();
-                let message = protobuf::list_message(&page.metadata, items.iter().map(|item| &item[..]));
-                protobuf::envelope(&kind.form.api_version, &kind.list_kind, &message)
+        Ok(match self.accepted.shape {
+            Shape::Whole => {
+                self.value(&json::parse(&Vec::from_iter(listing::json(page)).concat()).map_err(ApiError::internal)?)
             }
-            (Shape::Whole, _) => self.value(&json::parse(&list_json(page)).map_err(ApiError::internal)?),
-            (Shape::Table, _) => self.value(&self.table().of(objects, plain_list_metadata(page))?),
-            (Shape::MetadataList, _) => {
+            Shape::Table => self.value(&self.table().of(objects, plain_list_metadata(&page))?),
+            Shape::MetadataList => {
                 let items = Some(objects.map(|object| metadata_of(&object, api_version)).collect::<Value>());
                 self.value(&value!({
                     "apiVersion": api_version,
                     "kind": "PartialObjectMetadataList",
-                    "metadata": plain_list_metadata(page),
+                    "metadata": plain_list_metadata(&page),
                     "items": items.filter(|items| !items.is_empty()),
                 }))
             }
-            (Shape::Metadata, _) => return Err(self.wrong_shape("PartialObjectMetadata", "a list", &kind.list_kind)),
+            Shape::Metadata => return Err(self.wrong_shape("PartialObjectMetadata", "a list", &kind.list_kind)),
         })
     }
 
@@ -211,23 +220,6 @@ impl Renderer {
             }
         }
     }
-}
-
-fn list_json(page: &Page) -> Vec<u8> {
-    let mut out = Vec::with_capacity(page.items.iter().map(|item| item.size()).sum::<usize>() + 512);
-    out.push(b'{');
-    write_type(&mut out, &page.kind.form.api_version, &page.kind.list_kind);
-    out.extend_from_slice(b"\"metadata\":");
-    json::write(&mut out, &page.metadata);
-    out.extend_from_slice(b",\"items\":[");
-    for (index, item) in page.items.iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        item.write_json(&mut out, page.kind.is_custom());
-    }
-    out.extend_from_slice(b"]}");
-    out
 }
 
 /// A custom resource's list has a `continue` even when it is empty, but a typed `ListMeta` has not.

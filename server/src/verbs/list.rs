@@ -184,7 +184,7 @@ pub(super) async fn list(call: &Call<'_>) -> Result<Reply> {
 pub(super) async fn page(call: &Call<'_>) -> Result<Page> {
     let (kind, query) = (&call.kind, &call.request.query);
     let selection = Selection::read(call)?;
-    let Position { revision, after } = Position::read(call)?;
+    let Position { revision, after, left } = Position::read(call)?;
     // A list at resourceVersion 0 comes from the real server's cache, which does not page.
     let is_from_cache = query.text("resourceVersion") == "0" && after.is_empty();
     let limit =
@@ -205,9 +205,9 @@ pub(super) async fn page(call: &Call<'_>) -> Result<Page> {
     if let Some(last) = items.last().filter(|_| items.len() == limit && selection.fields.required_name().is_none()) {
         let mut rest = objects.after(&selection.namespace, &last.key).peekable();
         if rest.peek().is_some() {
-            metadata.set("continue", Position::token(revision, &last.key));
             let is_whole = selection.labels.is_empty() && selection.fields.is_empty();
-            metadata.set("remainingItemCount", is_whole.then(|| rest.count()));
+            let left = is_whole.then(|| left.map_or_else(|| rest.count(), |left| left.saturating_sub(limit)));
+            metadata.set("continue", Position::token(call, revision, &last.key, left)).set("remainingItemCount", left);
         }
     }
     Ok(Page { kind: kind.clone(), metadata, items })
@@ -222,6 +222,8 @@ const CONTINUE_EXPIRED: &str = "The provided continue parameter is too old to di
 struct Position {
     revision: Option<Revision>,
     after: Str,
+    /// How many objects follow, if an earlier page counted them. Counting for each page would be quadratic.
+    left: Option<usize>,
 }
 
 impl Position {
@@ -230,7 +232,7 @@ impl Position {
         let asked = asked_revision(call)
             .map_err(|why| ApiError::bad_request(format_args!("invalid resource version: {why}")))?;
         if let token @ [_, ..] = query.text("continue").as_bytes() {
-            let position = Position::decode(token)
+            let position = Position::decode(call, token)
                 .map_err(|why| format!("invalid continue token: continue key is not valid: {why}"));
             let conflict = asked.map(|_| "specifying resource version is not allowed when using continue".into());
             return position.and_then(|position| conflict.map_or(Ok(position), Err)).map_err(ApiError::bad_request);
@@ -240,21 +242,28 @@ impl Position {
             "" => query.int("limit")?.is_some_and(|limit| limit > 0),
             matching => matching == "Exact",
         };
-        Ok(Position { revision: asked.filter(|_| is_exact), after: Str::default() })
+        Ok(Position { revision: asked.filter(|_| is_exact), after: Str::default(), left: None })
     }
 
-    fn decode(token: &[u8]) -> Result<Position, String> {
+    fn decode(call: &Call<'_>, token: &[u8]) -> Result<Position, String> {
         let text = BASE64_URL_SAFE_NO_PAD.decode(token).map_err(|_| "illegal base64 data at input byte 0")?;
         let token = json::parse(&text).map_err(|error| go::json_fault(&text, &error))?;
         match (token.get("v").str(), token.get("rv").int(), token.get("start").str()) {
             ("meta.k8s.io/v1", revision @ 1.., after) if !after.is_empty() => {
-                Ok(Position { revision: Some(revision.unsigned_abs()), after: after.into() })
+                let left = token.get("left").as_int().filter(|_| token.get("of").str() == scope(call));
+                let left = left.and_then(|left| left.try_into().ok());
+                Ok(Position { revision: Some(revision.unsigned_abs()), after: after.into(), left })
             }
             _ => Err("incorrect encoded start".into()),
         }
     }
 
-    fn token(revision: Revision, after: &str) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(json::to_vec(&value!({"v": "meta.k8s.io/v1", "rv": revision, "start": after})))
+    fn token(call: &Call<'_>, revision: Revision, after: &str, left: Option<usize>) -> String {
+        let token = value!({"v": "meta.k8s.io/v1", "rv": revision, "start": after, "left": left, "of": scope(call)});
+        BASE64_URL_SAFE_NO_PAD.encode(json::to_vec(&token))
     }
+}
+
+fn scope(call: &Call<'_>) -> Str {
+    store::key(&call.request.namespace, &call.kind.collection)
 }

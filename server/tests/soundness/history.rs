@@ -89,6 +89,19 @@ fn pages_show_the_revision_of_the_first_whatever_is_written_between_them() {
     }
 }
 
+#[test]
+fn each_page_counts_what_is_left_whatever_its_limit() {
+    let cluster = &Cluster::default();
+    (0..20).for_each(|number| _ = create(cluster, &format!("map-{number}")).unwrap());
+    let mut token = String::new();
+    for (limit, left) in [("3", Some(17)), ("1", Some(16)), ("10", Some(6)), ("6", None)] {
+        let list = send(cluster, config_maps(Verb::List).with("limit", limit).with("continue", &token)).unwrap();
+        assert_eq!(list.at("metadata.remainingItemCount").as_int(), left);
+        token = list.at("metadata.continue").str().into();
+        create(cluster, &format!("more-{limit}")).unwrap();
+    }
+}
+
 #[tokio::test]
 async fn a_watch_from_any_point_sends_exactly_the_changes_since() {
     for seed in 0..10 {

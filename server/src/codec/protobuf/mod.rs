@@ -6,11 +6,15 @@ mod encode;
 mod tests;
 pub(crate) mod wire;
 
+use prost::length_delimiter_len;
+
 use self::wire::{Fault, Fields, Writer};
 use crate::{ApiError, Result, Str, Value, catalog, resource::split_api_version, schema::Schema, value::MAX_DEPTH};
 
 /// What every enveloped object starts with.
 const MAGIC: &[u8] = b"k8s\0";
+/// Fields 3 and 4, the content's encoding and type, which Go writes even though they are empty.
+pub(crate) const ENVELOPE_END: &[u8] = b"\x1a\x00\x22\x00";
 
 /// Reads an enveloped object into what its JSON would have given.
 ///
@@ -57,15 +61,17 @@ fn open_envelope(body: &[u8]) -> Result<(Str, Str, &[u8]), Fault> {
 pub(crate) fn encode(object: &Value) -> Result<Vec<u8>> {
     let (api_version, kind) = (object.get("apiVersion").str(), object.get("kind").str());
     let item_schema = || catalog::kind_schema(api_version, kind.strip_suffix("List")?);
-    let message = if let Some(schema) = catalog::kind_schema(api_version, kind) {
-        encode_message(object, schema)
+    if let Some(schema) = catalog::kind_schema(api_version, kind) {
+        Ok(envelope(api_version, kind, &encode_message(object, schema)))
     } else if let Some(schema) = item_schema() {
         let items: Vec<_> = object.get("items").items().iter().map(|item| encode_message(item, schema)).collect();
-        list_message(object.get("metadata"), items.iter().map(Vec::as_slice))
+        let mut out = list_start(api_version, kind, object.get("metadata"), items.iter().map(Vec::len));
+        items.iter().for_each(|item| write_item(&mut out, item));
+        out.extend_from_slice(ENVELOPE_END);
+        Ok(out)
     } else {
-        return Err(ApiError::new(406, "NotAcceptable", format_args!("{api_version} {kind} has no protobuf form")));
-    };
-    Ok(envelope(api_version, kind, &message))
+        Err(ApiError::new(406, "NotAcceptable", format_args!("{api_version} {kind} has no protobuf form")))
+    }
 }
 
 /// An object's message, with no envelope.
@@ -77,28 +83,44 @@ pub(crate) fn encode_message(object: &Value, schema: &Schema) -> Vec<u8> {
 
 /// Wraps a message with the name of its type, as every reply and watched object is.
 pub(crate) fn envelope(api_version: &str, kind: &str, message: &[u8]) -> Vec<u8> {
-    let mut writer = Writer(Vec::with_capacity(message.len() + api_version.len() + kind.len() + 24));
+    let mut out = envelope_start(api_version, kind, message.len());
+    out.reserve_exact(message.len() + ENVELOPE_END.len());
+    out.extend_from_slice(message);
+    out.extend_from_slice(ENVELOPE_END);
+    out
+}
+
+fn envelope_start(api_version: &str, kind: &str, message_length: usize) -> Vec<u8> {
+    let mut writer = Writer(Vec::with_capacity(api_version.len() + kind.len() + 24));
     writer.0.extend_from_slice(MAGIC);
     let type_meta = writer.open(1);
     writer.bytes(1, api_version.as_bytes());
     writer.bytes(2, kind.as_bytes());
     writer.close(type_meta);
-    writer.bytes(2, message);
-    // The content's encoding and type, which Go writes even though they are empty.
-    writer.bytes(3, b"");
-    writer.bytes(4, b"");
+    writer.announce(2, message_length);
     writer.0
 }
 
-/// The message of a list of any kind, from its items' messages.
-pub(crate) fn list_message<'a>(list_metadata: &Value, items: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+/// An enveloped list of any kind, up to its items, whose messages have these lengths.
+pub(crate) fn list_start(
+    api_version: &str,
+    kind: &str,
+    metadata: &Value,
+    lengths: impl Iterator<Item = usize>,
+) -> Vec<u8> {
     let schema = catalog::schema("io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta").expect("the catalog has ListMeta");
-    let mut writer = Writer(Vec::new());
-    writer.bytes(1, &encode_message(list_metadata, schema));
-    for item in items {
-        writer.bytes(2, item);
-    }
+    let metadata = encode_message(metadata, schema);
+    let length = lengths.chain([metadata.len()]).map(|length| 1 + length_delimiter_len(length) + length).sum();
+    let mut writer = Writer(envelope_start(api_version, kind, length));
+    writer.bytes(1, &metadata);
     writer.0
+}
+
+/// Appends an item's message to a list.
+pub(crate) fn write_item(out: &mut Vec<u8>, message: &[u8]) {
+    let mut writer = Writer(std::mem::take(out));
+    writer.bytes(2, message);
+    *out = writer.0;
 }
 
 /// One event of a watch stream, behind its length.

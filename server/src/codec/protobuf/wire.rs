@@ -140,9 +140,14 @@ impl Writer {
     }
 
     pub fn bytes(&mut self, number: u32, bytes: &[u8]) {
-        self.key(number, WireType::LengthDelimited);
-        self.varint(bytes.len() as u64);
+        self.announce(number, bytes.len());
         self.0.extend_from_slice(bytes);
+    }
+
+    /// Starts a field whose bytes are yet to follow.
+    pub fn announce(&mut self, number: u32, length: usize) {
+        self.key(number, WireType::LengthDelimited);
+        self.varint(length as u64);
     }
 
     /// Starts a nested message, with one byte kept for its length.
