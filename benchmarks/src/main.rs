@@ -107,6 +107,9 @@ impl Arguments {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    if env::args().nth(1).is_some_and(|first| first == in_process::AS_PEER) {
+        return in_process::run_as_peer().await;
+    }
     let arguments = Arguments::parse();
     if let [work, count] = arguments.grow[..] {
         return growth::run_one(work, count);

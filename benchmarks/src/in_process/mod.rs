@@ -11,8 +11,9 @@ use std::{hint::black_box, process::Command};
 use anyhow::{Result, ensure};
 pub use custom::custom;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
-use kube::{ResourceExt, api::ObjectMeta, core::Selector};
+use kube::{Client, ResourceExt, api::ObjectMeta, core::Selector};
 use kubefake::{Fake, informer::Informers};
+pub use peers::AS_PEER;
 pub use work::SHARD_SIZE;
 use work::{Sizes, Times, numbered_pods};
 pub use workloads::workloads;
@@ -39,20 +40,37 @@ pub async fn large_clients(arguments: &Arguments) -> Result<Table> {
 
 async fn compare_clients(arguments: &Arguments, pod: Pod, sizes: Sizes) -> Result<Table> {
     let mut table = Table::default();
-    let ours = async |seeds: Vec<Pod>| anyhow::Ok(Fake::builder().objects(seeds).build().client());
-    table.add("kubefake", work::calls(&pod, sizes, ours).await?.into());
+    table.add("kubefake", in_fresh_processes(sizes, |sizes| peers::kubefake(&pod, sizes))?);
     let replies = floor::Replies::default();
-    work::calls(&pod, sizes, async |seeds| ours(seeds).await.map(|client| replies.recording(client))).await?;
+    work::calls(&pod, sizes, async |seeds| new_fake(seeds).await.map(|client| replies.recording(client))).await?;
     let mut floor = work::calls(&pod, sizes, async |_| Ok(replies.replaying())).await?;
     floor.0.retain(|(name, _)| !name.contains("seeded") && !name.contains("process"));
     table.add("floor", floor.into());
     if !arguments.no_peers {
-        table.add("kube-fake-client", peers::kube_fake_client(&pod, sizes)?.into());
+        table.add("kube-fake-client", in_fresh_processes(sizes, |sizes| peers::kube_fake_client(&pod, sizes))?);
         for peer in ["client-go", "controller-runtime"] {
-            table.add(peer, peers::go(peer, &pod, sizes)?.into());
+            table.add(peer, in_fresh_processes(sizes, |sizes| peers::go(peer, &pod, sizes))?);
         }
     }
     Ok(table)
+}
+
+/// The first row can be measured once in a process, so it is the median of several that do little else.
+fn in_fresh_processes(sizes: Sizes, run: impl Fn(Sizes) -> Result<Times>) -> Result<Column> {
+    let mut times = run(sizes)?;
+    let first_row = |_| Ok(run(Sizes { count: 1, population: SHARD_SIZE, rounds: 1 })?.0.swap_remove(0));
+    let mut first_rows = (0..sizes.rounds.min(9)).map(first_row).collect::<Result<Vec<_>>>()?;
+    first_rows.sort();
+    times.0[0] = first_rows.swap_remove(first_rows.len() / 2);
+    Ok(times.into())
+}
+
+async fn new_fake(seeds: Vec<Pod>) -> Result<Client> {
+    Ok(Fake::builder().objects(seeds).build().client())
+}
+
+pub async fn run_as_peer() -> Result<()> {
+    work::run_as_program(new_fake).await
 }
 
 /// The same Go program on the folder that kubefake fills and on that of the real binaries.

@@ -1,6 +1,7 @@
-//! The peers that run as programs of their own, which time themselves.
+//! The contenders that run as programs of their own, which time themselves.
 
 use std::{
+    env,
     io::Seek,
     path::Path,
     process::{Command, Stdio},
@@ -11,6 +12,13 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 
 use super::work::{Sizes, Times};
+
+/// The first argument with which this program times kubefake as a peer's program does its fake.
+pub const AS_PEER: &str = "--as-peer";
+
+pub fn kubefake(template: &Pod, sizes: Sizes) -> Result<Times> {
+    run(Command::new(env::current_exe()?).arg(AS_PEER).args(flags(sizes)), template)
+}
 
 pub fn go(peer: &str, template: &Pod, sizes: Sizes) -> Result<Times> {
     run(within("go", "go").args(["run", "."]).args(flags(sizes)).arg(peer), template)

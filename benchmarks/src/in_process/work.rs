@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, Client, ResourceExt,
@@ -103,6 +103,19 @@ pub async fn calls(template: &Pod, sizes: Sizes, new_fake: impl AsyncFn(Vec<Pod>
     times.measure(format!("list {SHARD_SIZE} of {population} by label, for the first time"), 1, select).await?;
     times.measure(format!("list {SHARD_SIZE} of {population} by label"), rounds, select).await?;
     Ok(times)
+}
+
+/// Reads the sizes from the arguments and the Pod from standard input, and prints each time in nanoseconds.
+pub async fn run_as_program(new_fake: impl AsyncFn(Vec<Pod>) -> Result<Client>) -> Result<()> {
+    let size = |flag: &str| {
+        let value = std::env::args().find_map(|word| word.strip_prefix(flag)?.parse().ok());
+        value.with_context(|| format!("{flag}N is missing"))
+    };
+    let sizes = Sizes { count: size("-count=")?, population: size("-population=")?, rounds: size("-rounds=")? };
+    for (name, time) in calls(&serde_json::from_reader(std::io::stdin())?, sizes, new_fake).await?.0 {
+        println!("{name}\t{}", time.as_nanos());
+    }
+    Ok(())
 }
 
 async fn list(api: &Api<Pod>, options: &ListParams, expected: usize) -> Result<()> {
