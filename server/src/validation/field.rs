@@ -57,7 +57,7 @@ impl<'a> Validation<'a> {
         old: &Value,
         rules: impl FnOnce(Field<'_>),
     ) -> Findings {
-        let steps = RefCell::new(Vec::with_capacity(128));
+        let steps = RefCell::new(Vec::with_capacity(512));
         let validation = Validation {
             call,
             schema,

@@ -37,13 +37,14 @@ fn value(occurrences: &[Field<'_>], schema: &Schema, depth: usize) -> Result<Val
 }
 
 fn structure(parts: &[Field<'_>], object: &ObjectShape, depth: usize) -> Result<Value, Fault> {
-    let (indexes, fields) = fields_by_property(parts, object)?;
-    let mut entries = Vec::with_capacity(indexes.len());
-    let mut start = 0;
-    for run in indexes.chunk_by(usize::eq) {
-        let property = &object.properties[run[0]];
-        let value = value(&fields[start..start + run.len()], &property.schema, depth)?;
-        start += run.len();
+    let fields = fields_by_property(parts, object)?;
+    let mut entries = Vec::with_capacity(fields.len());
+    for run in fields.chunk_by(|a, b| a.0 == b.0) {
+        let property = &object.properties[run[0].0];
+        let value = match run {
+            [(_, only)] => value(std::slice::from_ref(only), &property.schema, depth),
+            _ => value(&Vec::from_iter(run.iter().map(|(_, field)| *field)), &property.schema, depth),
+        }?;
         // Go writes every field that is no pointer, and JSON leaves the empty ones out.
         if !(value.is_null() || property.presence == Presence::OmitEmpty && value.is_empty()) {
             entries.push((property.name.clone(), value));
@@ -53,13 +54,13 @@ fn structure(parts: &[Field<'_>], object: &ObjectShape, depth: usize) -> Result<
 }
 
 /// A struct's known fields, and beside each the index of its property, in rising order.
-fn fields_by_property<'a>(parts: &[Field<'a>], object: &ObjectShape) -> Result<(Vec<usize>, Vec<Field<'a>>), Fault> {
+fn fields_by_property<'a>(parts: &[Field<'a>], object: &ObjectShape) -> Result<Vec<(usize, Field<'a>)>, Fault> {
     let mut found = Vec::with_capacity(24);
     for part in parts {
         gather(part.bytes()?, &object.properties, &object.protobuf_order, 0, &mut found)?;
     }
     found.sort_by_key(|(index, _)| *index);
-    Ok(found.into_iter().unzip())
+    Ok(found)
 }
 
 /// Finds the fields of a struct, or of one inlined `level` deep in it whose properties are `order`.
