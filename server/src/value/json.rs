@@ -19,8 +19,6 @@ const STORED_DEPTH: usize = MAX_DEPTH + 16;
 /// How serde_json hands over a number when a user's build turns on its `arbitrary_precision`.
 const NUMBER_TOKEN: &str = "$serde_json::private::Number";
 
-const FIELD_SET: &str = "fieldsV1";
-
 /// A document, with what was odd about it.
 #[derive(Debug, Default)]
 pub struct Parsed {
@@ -279,7 +277,7 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
         let (start, mut repeated, known) = (self.entries.len(), self.duplicates.len(), self.known);
         while let Some(key) = source.next_key::<Str>()? {
             self.known = known.get(&key);
-            let value = match self.is_text && key.len() == FIELD_SET.len() && key == FIELD_SET {
+            let value = match key == "fieldsV1" && self.is_text {
                 true => parse_field_set(source.next_value::<&RawValue>()?.get(), self.levels_left)
                     .map_err(de::Error::custom)?,
                 false => source.next_value_seed(&mut *self)?,
