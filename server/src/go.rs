@@ -143,3 +143,9 @@ fn within_literal(before: &[u8]) -> String {
     let (word, read) = starts.find(|(word, read)| before.ends_with(&word.as_bytes()[..*read])).unwrap_or(("null", 1));
     format!("in literal {word} (expecting '{}')", &word[read..=read])
 }
+
+/// What `time.Parse` says of a text that is no RFC 3339 time, with microseconds or without.
+pub(crate) fn time_fault(text: &str, is_micro: bool) -> String {
+    let layout = if is_micro { "2006-01-02T15:04:05.000000Z07:00" } else { "2006-01-02T15:04:05Z07:00" };
+    format!("parsing time {0} as \"{layout}\": cannot parse {0} as \"2006\"", quote(text))
+}

@@ -27,8 +27,9 @@ pub(crate) fn apply(writer: &Writer<'_>, live: &Value, empty: &Value, applied: &
     let recorded = without_identity(&own.fields).sealed();
     let mut object = merge(live, applied, layout);
     if let Some(before) = entries.take(&own) {
-        if before.api_version != own.api_version || before.fields != recorded {
-            object = prune_abandoned(writer, object, &before, &own, &entries);
+        let claims_it_all = || before.fields == recorded || before.fields.difference(&own.fields).is_empty();
+        if before.api_version != own.api_version || !claims_it_all() {
+            object = prune_abandoned(writer, &object, &before, &own, &entries);
         }
         own.time = before.time;
     }
@@ -63,14 +64,11 @@ fn check_configuration(writer: &Writer<'_>, applied: &Value) -> Result<()> {
 }
 
 /// Removes what the applier had `before`, unless it is its `own` still or belongs to one of the `others`.
-fn prune_abandoned(writer: &Writer<'_>, object: Value, before: &Entry, own: &Entry, others: &Entries) -> Value {
+fn prune_abandoned(writer: &Writer<'_>, object: &Value, before: &Entry, own: &Entry, others: &Entries) -> Value {
     let layout = Layout::of(writer.schema);
-    if before.api_version == own.api_version && before.fields.difference(&own.fields).is_empty() {
-        return object;
-    }
-    let restated = |entry: &Entry| writer.restate(entry, &object);
+    let restated = |entry: &Entry| writer.restate(entry, object);
     let owned = others.0.iter().fold(own.fields.clone(), |owned, entry| owned.union(&restated(entry)));
-    prune(&object, layout, &restated(before), &owned)
+    prune(object, layout, &restated(before), &owned)
 }
 
 impl Writer<'_> {

@@ -12,7 +12,7 @@ use base64::{
 use super::{ObjectShape, Presence, Property, Schema, Shape};
 use crate::{
     KubernetesVersion, Map, Str, Value, clock,
-    go::{json_type, quote},
+    go::{json_type, time_fault},
     quantity::Quantity,
     value::{NULL, compare_keys, json::MAX_REMARKS},
 };
@@ -268,11 +268,7 @@ impl<'a> Walk<'a> {
                 match clock::parse(text).filter(|_| !is_micro || fraction == Some(6)) {
                     Some(time) if time.as_second() == GO_ZERO_TIME => Ok(Some(Value::Null)),
                     Some(time) => respelled(if is_micro { clock::format_micros(time) } else { clock::format(time) }),
-                    None => {
-                        let layout =
-                            if is_micro { "2006-01-02T15:04:05.000000Z07:00" } else { "2006-01-02T15:04:05Z07:00" };
-                        Err(format!("parsing time {0} as \"{layout}\": cannot parse {0} as \"2006\"", quote(text)))
-                    }
+                    None => Err(time_fault(text, is_micro)),
                 }
             }
             _ => Err(self.mismatch(value, schema)),

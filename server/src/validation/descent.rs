@@ -22,11 +22,8 @@ impl<'a> Field<'a> {
     /// Applies a rule to each item of the list at a path.
     pub fn with_each<R>(self, path: &'static str, mut rule: impl FnMut(Field<'a>) -> R) -> Field<'a> {
         if let Some(list) = self.given(path) {
-            for index in 0..list.items().len() {
-                if list.has_enough_faults() {
-                    break;
-                }
-                rule(list.index(index));
+            for item in list.each() {
+                rule(item);
             }
         }
         self

@@ -238,7 +238,7 @@ impl Field<'_> {
     }
 
     /// Whether the object is refused with as many faults as are ever listed.
-    pub(super) fn has_enough_faults(self) -> bool {
+    fn has_enough_faults(self) -> bool {
         self.validation.listed_bytes.get() > Cause::MAX_LISTED_BYTES
     }
 

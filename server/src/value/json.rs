@@ -49,8 +49,9 @@ pub fn parse_request(bytes: &[u8], repeats: Repeats) -> serde_json::Result<Parse
 
 /// Like `parse_request`. A large map that is spelled just as in `stored` is shared with that, and not parsed.
 pub(crate) fn parse_update(bytes: &[u8], repeats: Repeats, stored: &Value) -> serde_json::Result<Parsed> {
-    // The plain reader knows better where a fault is.
-    Reader { known: stored, ..Reader::new(MAX_DEPTH, repeats) }.read(bytes).or_else(|_| parse_request(bytes, repeats))
+    let reader = stored.is_set().then(|| Reader { known: stored, ..Reader::new(MAX_DEPTH, repeats) });
+    // A fault is left to the plain reader, which knows better where it is.
+    reader.and_then(|reader| reader.read(bytes).ok()).map_or_else(|| parse_request(bytes, repeats), Ok)
 }
 
 /// Reads the text of a piece.

@@ -48,15 +48,6 @@ impl Map {
         Map(Members::Plain(entries.into()))
     }
 
-    fn sorting(mut entries: Vec<(Str, Value)>) -> Map {
-        if !rise_strictly(&entries) {
-            entries.reverse();
-            entries.sort_by(|a, b| compare_keys(&a.0, &b.0));
-            entries.dedup_by(|a, b| a.0 == b.0);
-        }
-        Map::from_sorted(entries)
-    }
-
     /// The map whose JSON is this piece.
     pub(super) fn sealed(piece: &Piece) -> Map {
         Map(Members::Sealed(Arc::new(Sealed { piece: piece.clone(), entries: OnceLock::new() })))
@@ -103,12 +94,6 @@ impl Map {
             index += 1;
         }
         None
-    }
-
-    /// The value under a key, to change.
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        let index = self.position(key).ok()?;
-        Some(&mut self.plain().make_mut()[index].1)
     }
 
     /// Whether the key is there, even with a null value.
@@ -207,6 +192,7 @@ impl Map {
     }
 }
 
+/// A plain loop, because `is_sorted_by` goes through several layers of iterators in unoptimised builds.
 pub(super) fn rise_strictly(mut entries: &[(Str, Value)]) -> bool {
     while let [(key, _), rest @ ..] = entries {
         match rest {
@@ -239,7 +225,13 @@ impl Default for Map {
 /// Of several entries with one key, the last wins.
 impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
-        Map::sorting(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let mut entries: Vec<_> = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        if !rise_strictly(&entries) {
+            entries.reverse();
+            entries.sort_by(|a, b| compare_keys(&a.0, &b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
+        Map::from_sorted(entries)
     }
 }
 

@@ -4,6 +4,7 @@
 //! and objects of one shape share their `fieldsV1`.
 
 use std::{
+    borrow::Cow,
     cell::RefCell,
     sync::{Arc, Weak},
 };
@@ -107,14 +108,8 @@ impl Piece {
 
     /// Parses the JSON, which follows `head`. Each part is parsed when it is first looked into.
     pub fn open_after(&self, head: &[u8]) -> Value {
-        let whole;
-        let text = if head.is_empty() {
-            &self.0.text
-        } else {
-            whole = [head, &self.0.text].concat().into_boxed_slice();
-            &whole
-        };
-        json::parse_around(text, &self.0.parts).expect("a piece holds only JSON that we wrote")
+        let text = if head.is_empty() { Cow::Borrowed(&*self.0.text) } else { [head, &self.0.text].concat().into() };
+        json::parse_around(&text, &self.0.parts).expect("a piece holds only JSON that we wrote")
     }
 
     pub(super) fn is_shared_with(&self, other: &Piece) -> bool {

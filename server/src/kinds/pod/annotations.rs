@@ -2,7 +2,7 @@
 
 use std::{cell::LazyCell, collections::BTreeSet};
 
-use super::{CONTAINER_LISTS, each_container};
+use super::{CONTAINER_LISTS, containers_in, each_container};
 use crate::{
     Value,
     go::{json_fault, quote},
@@ -30,10 +30,6 @@ fn profile(text: &str) -> Value {
         (_, Some(name)) => value!({"type": "Localhost", "localhostProfile": name}),
         _ => Value::Null,
     }
-}
-
-fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
-    CONTAINER_LISTS.iter().flat_map(|list| spec.get(list).items())
 }
 
 fn for_container<'a>(annotations: &'a Value, prefix: &str, container: &Value) -> &'a Value {
@@ -64,7 +60,7 @@ pub(super) fn copy_app_armor_to_fields(pod: &mut Value, call: &Call<'_>) {
 
 pub(super) fn validate(annotations: Field<'_>, spec: &Value) {
     let names =
-        LazyCell::new(|| containers(spec).map(|container| container.get("name").str()).collect::<BTreeSet<_>>());
+        LazyCell::new(|| containers_in(spec).map(|container| container.get("name").str()).collect::<BTreeSet<_>>());
     for (key, text) in annotations.entries() {
         match key.as_str() {
             MIRROR if spec.get("nodeName").is_null() => {
@@ -167,7 +163,7 @@ pub(super) fn warn(annotations: Field<'_>, spec: &Value) {
     if !annotations.map().keys().any(|key| key.starts_with("container.")) {
         return;
     }
-    for container in containers(spec) {
+    for container in containers_in(spec) {
         let about = |prefix: &str| annotations.key(&format!("{prefix}{}", container.get("name").str())).present();
         if let Some(text) = about(SECCOMP).filter(|_| container.at("securityContext.seccompProfile").is_null()) {
             is_dead(text, "v1.27", "seccompProfile");

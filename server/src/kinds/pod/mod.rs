@@ -70,9 +70,11 @@ pub(super) const RULES: Rules = Rules {
 
 /// A Pod's containers of every sort.
 pub(crate) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    ["initContainers", "containers", "ephemeralContainers"]
-        .into_iter()
-        .flat_map(|list| pod.get("spec").get(list).items())
+    containers_in(pod.get("spec"))
+}
+
+fn containers_in(spec: &Value) -> impl Iterator<Item = &Value> {
+    CONTAINER_LISTS.iter().flat_map(|list| spec.get(list).items())
 }
 
 /// The token under which `Cluster::indexed` finds the Pods that are bound to a node.

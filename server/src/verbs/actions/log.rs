@@ -7,8 +7,12 @@ use jiff::Timestamp;
 
 use super::container;
 use crate::{
-    ApiError, Cause, Cluster, Payload, PodRule, Qualified, Reply, Result, Str, Value, clock, go::quote, http::respond,
-    kinds::pod, store::key, verbs::Call,
+    ApiError, Cause, Cluster, Payload, PodRule, Qualified, Reply, Result, Str, Value, clock,
+    go::{quote, time_fault},
+    http::respond,
+    kinds::pod,
+    store::key,
+    verbs::Call,
 };
 
 struct Options {
@@ -99,12 +103,7 @@ impl Options {
 }
 
 fn parse_time(text: &str) -> Result<Timestamp> {
-    clock::parse(text).ok_or_else(|| {
-        let text = quote(text);
-        ApiError::bad_request(format_args!(
-            "parsing time {text} as \"2006-01-02T15:04:05Z07:00\": cannot parse {text} as \"2006\""
-        ))
-    })
+    clock::parse(text).ok_or_else(|| ApiError::bad_request(time_fault(text, false)))
 }
 
 /// A container's present run and the one before it. One that has no status runs for as long as its Pod does.
