@@ -15,7 +15,8 @@ use serde_json::json;
 use crate::{
     Arguments,
     objects::{self, Sample},
-    report::{Column, Table, peak_memory},
+    output_of,
+    report::{Column, Table, median, peak_memory},
 };
 
 type Work = fn(usize) -> Result<Duration>;
@@ -39,9 +40,7 @@ pub fn growth(arguments: &Arguments) -> Result<Table> {
         for (index, (name, full, _)) in WORK.iter().enumerate() {
             let count = arguments.size(*full);
             let runs = (0..arguments.size(3)).map(|_| run_apart(index, count / divisor));
-            let mut runs = runs.collect::<Result<Vec<_>>>()?;
-            runs.sort();
-            let (time, memory) = runs[runs.len() / 2];
+            let (time, memory) = median(runs.collect::<Result<_>>()?);
             column.time(format!("{name}: {count}"), time);
             column.memory(format!("{name}: {count}, peak memory"), memory);
         }
@@ -52,9 +51,8 @@ pub fn growth(arguments: &Arguments) -> Result<Table> {
 
 /// Each run has its own process. Otherwise a small one would reuse the pages that a large one has paid for.
 fn run_apart(work: usize, count: usize) -> Result<(Duration, u64)> {
-    let output = Command::new(env::current_exe()?).args(["--grow", &work.to_string(), &count.to_string()]).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(serde_json::from_slice(&output.stdout)?)
+    let output = output_of(Command::new(env::current_exe()?).args(["--grow", &work.to_string(), &count.to_string()]))?;
+    Ok(serde_json::from_slice(&output)?)
 }
 
 /// Prints the time and the peak memory of one piece of work.

@@ -130,12 +130,16 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-/// Runs a command to its end, which must be a success.
-fn time_command(command: &mut Command) -> Result<Duration> {
-    let started = Instant::now();
+/// Runs a command to its end, which must be a success, and gives its standard output.
+fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(started.elapsed())
+    Ok(output.stdout)
+}
+
+fn time_command(command: &mut Command) -> Result<Duration> {
+    let started = Instant::now();
+    output_of(command).map(|_| started.elapsed())
 }
 
 async fn measure(part: Part, arguments: &Arguments) -> Result<Table> {

@@ -19,6 +19,11 @@ pub struct Column(Vec<(String, Cost)>);
 #[derive(Default)]
 pub struct Table(Vec<(String, Column)>);
 
+pub fn median<T: Ord>(mut figures: Vec<T>) -> T {
+    figures.sort();
+    figures.swap_remove(figures.len() / 2)
+}
+
 /// The bytes that a process has in memory.
 pub fn resident_memory(process: u32) -> Result<u64> {
     memory(process, "VmRSS:")

@@ -21,8 +21,8 @@ pub use workloads::workloads;
 use crate::{
     Arguments,
     objects::Sample,
-    report::{Column, Table},
-    time_command,
+    output_of,
+    report::{Column, Table, median},
 };
 
 /// The same `kube::Api` calls on each Rust fake, and their likes on each Go fake.
@@ -59,9 +59,7 @@ async fn compare_clients(arguments: &Arguments, pod: Pod, sizes: Sizes) -> Resul
 fn in_fresh_processes(sizes: Sizes, run: impl Fn(Sizes) -> Result<Times>) -> Result<Column> {
     let mut times = run(sizes)?;
     let first_row = |_| Ok(run(Sizes { count: 1, population: SHARD_SIZE, rounds: 1 })?.0.swap_remove(0));
-    let mut first_rows = (0..sizes.rounds.min(9)).map(first_row).collect::<Result<Vec<_>>>()?;
-    first_rows.sort();
-    times.0[0] = first_rows.swap_remove(first_rows.len() / 2);
+    times.0[0] = median((0..sizes.rounds.min(9)).map(first_row).collect::<Result<_>>()?);
     Ok(times.into())
 }
 
@@ -77,7 +75,7 @@ pub async fn run_as_peer() -> Result<()> {
 pub fn envtest(arguments: &Arguments) -> Result<Table> {
     let ((pod, sizes), ours) = (inputs(arguments)?, tempfile::tempdir()?);
     let sizes = Sizes { rounds: arguments.size(5), ..sizes };
-    time_command(Command::new(arguments.kubefake()?).arg("envtest").arg(ours.path()))?;
+    output_of(Command::new(arguments.kubefake()?).arg("envtest").arg(ours.path()))?;
     let mut table = Table::default();
     for (name, assets) in
         [("kubefake", ours.path())].into_iter().chain(arguments.assets.as_deref().map(|real| ("real", real)))

@@ -8,10 +8,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Pod;
 
 use super::work::{Sizes, Times};
+use crate::output_of;
 
 /// The first argument with which this program times kubefake as a peer's program does its fake.
 pub const AS_PEER: &str = "--as-peer";
@@ -51,12 +52,10 @@ fn run(command: &mut Command, template: &Pod) -> Result<Times> {
     let mut input = tempfile::tempfile()?;
     serde_json::to_writer(&input, template)?;
     input.rewind()?;
-    let output = command.stdin(input).stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed");
+    let output = output_of(command.stdin(input).stderr(Stdio::inherit()))?;
     let time = |line: &str| {
         let (name, nanoseconds) = line.split_once('\t').with_context(|| format!("{line:?} is not a time"))?;
         Ok((name.into(), Duration::from_nanos(nanoseconds.parse()?)))
     };
-    str::from_utf8(&output.stdout)?.lines().map(time).collect::<Result<_>>().map(Times)
+    str::from_utf8(&output)?.lines().map(time).collect::<Result<_>>().map(Times)
 }

@@ -8,7 +8,12 @@ use super::{
     client::count_items,
     server::{Contender, start_kubefake},
 };
-use crate::{Arguments, in_process::SHARD_SIZE, objects::Sample, report::Column};
+use crate::{
+    Arguments,
+    in_process::SHARD_SIZE,
+    objects::Sample,
+    report::{Column, median},
+};
 
 pub async fn start(arguments: &Arguments, contender: &Contender) -> Result<Column> {
     let mut times = Vec::new();
@@ -17,10 +22,9 @@ pub async fn start(arguments: &Arguments, contender: &Contender) -> Result<Colum
     }
     let server = contender.start().await?;
     times.push(server.time_to_answer);
-    times.sort();
 
     let mut column = Column::default();
-    column.time(format!("exec to first TLS answer, median of {}", times.len()), times[times.len() / 2]);
+    column.time(format!("exec to first TLS answer, median of {}", times.len()), median(times));
     column.memory("idle memory", server.memory()?);
     let count = arguments.size(5000);
     server.client().await?.populate(&Sample::pod()?, count).await?;
